@@ -1,7 +1,7 @@
 """One variable's distribution, or one utility, in the rule language: as rules where those read better, else a TABLE."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -37,18 +37,18 @@ class Phraser:
         self.variables, self.names = variables, Names(variables.values())
 
     def distribution(self, node: Node, remarks: Mapping[int, str]) -> list[str]:
-        """`remarks` ends the lines of some rows."""
+        """`remarks` ends the lines of some rows. A row without one may share the rule of the row before it."""
         variable, parents = self.variables[node.name], [self.variables[parent] for parent in node.parents]
         if isinstance(node.distribution, NoisyMax):
             return [*self._causes(variable, node.distribution)]
         values = node.distribution.values
-        if not _reads_as_rules(variable, parents, values):
+        if not _reads_as_rules(variable, parents, values, len(remarks)):
             return [*_table(variable, parents, values, remarks)]
-        return [*self._rules(variable, [*self._branches(parents, values, merge=not remarks)], remarks)]
+        return [*self._rules(variable, [*self._branches(parents, values, remarks)], remarks)]
 
     def utility(self, utility: Utility) -> Iterator[str]:
         parents = [self.variables[parent] for parent in utility.parents]
-        for tests, (value,), _ in self._branches(parents, utility.values[..., None], merge=True):
+        for tests, (value,), _ in self._branches(parents, utility.values[..., None]):
             # Every rule needs a condition, so an amount that always counts is written for each state of some variable.
             always = (test for _, test in self._tests(next(iter(self.variables.values()))))
             for condition in ([" AND ".join(tests)] if tests else always) if value or not utility.values.any() else ():
@@ -61,17 +61,20 @@ class Phraser:
         terms = [Term(variable.name, frozenset(range(first, size, cases))) for first in range(cases)]
         return [(first, condition_text(term, self.names)) for first, term in enumerate(terms)]
 
-    def _branches(self, parents: Sequence[Variable], values: Floats, *, merge: bool) -> Iterator[_Branch]:
-        """Conditions that exclude one another and cover every case. With `merge`, they test only what matters."""
+    def _branches(
+        self, parents: Sequence[Variable], values: Floats, remarked: Container[int] = (), row: int = 0
+    ) -> Iterator[_Branch]:
+        """Conditions that exclude one another, cover every case, and test only what matters or has its own remark."""
         if not parents:
-            yield _Branch((), tuple(values.tolist()), 0)
-        elif (merge or len(values) == 1) and (values == values[:1]).all():
-            yield from self._branches(parents[1:], values[0], merge=merge)
-        else:
-            span = values[0].size // values.shape[-1]
-            for state, test in self._tests(parents[0]):
-                for tests, numbers, row in self._branches(parents[1:], values[state], merge=merge):
-                    yield _Branch((test, *tests), numbers, state * span + row)
+            yield _Branch((), tuple(values.tolist()), row)
+            return
+        span = values[0].size // values.shape[-1]
+        if (values == values[:1]).all() and not any(row + span * i in remarked for i in range(1, len(values))):
+            yield from self._branches(parents[1:], values[0], remarked, row)
+            return
+        for state, test in self._tests(parents[0]):
+            for branch in self._branches(parents[1:], values[state], remarked, row + state * span):
+                yield branch._replace(tests=(test, *branch.tests))
 
     def _rules(self, variable: Variable, branches: list[_Branch], remarks: Mapping[int, str]) -> Iterator[str]:
         usual, count = Counter(branch.numbers for branch in branches).most_common(1)[0]
@@ -103,11 +106,13 @@ def needs_both(numbers: Sequence[float]) -> bool:
     return 0 < min(numbers) < _LOST_BY_SUBTRACTION
 
 
-def _reads_as_rules(variable: Variable, parents: Sequence[Variable], values: Floats) -> bool:
+def _reads_as_rules(variable: Variable, parents: Sequence[Variable], values: Floats, remarks: int) -> bool:
     if variable.kind != "evidence" and any(parent.kind == "evidence" for parent in parents):
         return False  # as rules these would be diagnostic, and hold only overall
     if variable.scale or any(parent.scale for parent in parents):
         return True  # only a rule can name a threshold
+    if 0 < remarks < values[..., 0].size:
+        return True  # only a rule can cover several rows
     return values.size <= _FEW_ENTRIES or (len(parents) == 1 and len(variable.states) <= _FEW_STATES)
 
 

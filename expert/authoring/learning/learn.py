@@ -8,7 +8,9 @@ import numpy as np
 from expert.authoring.bulk.cases import Cases, open_cases
 from expert.authoring.learning.findings import Finding, finding_in, labels_in
 from expert.authoring.learning.layout import Layout
-from expert.authoring.learning.selection import FOLDS, METHODS, Choice, choose
+from expert.authoring.learning.links import Link
+from expert.authoring.learning.methods import METHODS
+from expert.authoring.learning.selection import FOLDS, Choice, choose
 from expert.errors import ExpertError, RuleError
 from expert.formats.rules_writer import rules_text
 from expert.formats.sheets import refuse_repeats
@@ -22,11 +24,6 @@ from expert.network.variable import Variable
 
 MOST_HYPOTHESES = 1000
 DIGITS = 3
-_SMALLEST = 1e-6
-_HOW = {
-    "counted": "The likelihoods are the counts, smoothed (imagined cases a state: {:g}).",
-    "trained": "The likelihoods are trained to work together (restraint {:g}), so they differ from the counts.",
-}
 
 
 class Learnt(NamedTuple):
@@ -46,9 +43,9 @@ def learn(
     likelihoods: str = "auto",
     advance: Callable[[float], object] = lambda share: None,
 ) -> Learnt:
-    """`source` is a CSV file, columns or a data frame. `likelihoods` is counted, trained, or auto for the better."""
+    """`source` is a CSV file, columns or a data frame. `likelihoods` names a method, or is auto for the best."""
     if likelihoods not in ("auto", *METHODS):
-        raise ExpertError(f"likelihoods must be auto, counted or trained, not {likelihoods!r}")
+        raise ExpertError(f"likelihoods must be auto, counted, trained or linked, not {likelihoods!r}")
     notes: list[str] = []
     with open_cases(source, lambda cell: fold(cell) == fold(hypothesis)) as cases:
         truth, findings = _read(cases, hypothesis, [ignore] if isinstance(ignore, str) else ignore, notes)
@@ -57,7 +54,7 @@ def learn(
     account = [*_account(len(truth.values), choice, tried)]
     comments = dict(_counts(layout, truth, choice))
     comments[""] = "\n".join([*account, *(f"{note[0].upper()}{note[1:]}." for note in notes)])
-    text = rules_text(_network(layout, truth, choice), (), comments, DIGITS)
+    text = rules_text(_network(layout, choice), (), comments, DIGITS)
     return Learnt(text, len(truth.values), notes, account)
 
 
@@ -90,12 +87,10 @@ def _read(cases: Cases, hypothesis: str, ignore: Iterable[str], notes: list[str]
     return truth._replace(values=truth.values[labelled]), findings
 
 
-def _network(layout: Layout, truth: Finding, choice: Choice) -> Network:
-    likelihoods = np.maximum(np.exp(METHODS[choice.method](layout, choice.strength)), _SMALLEST)
-    tables = _by_finding(layout, likelihoods / layout.totals(likelihoods))
-    nodes = {v.name: Node(v, Table((truth.name,), table)) for v, table in zip(layout.variables, tables, strict=True)}
-    nodes |= {name: _density_node(name, truth.name, each) for name, each in layout.densities.items()}
-    root = Node(Variable(truth.name, truth.states, "hypothesis"), Table((), layout.prior))
+def _network(layout: Layout, choice: Choice) -> Network:
+    root = Node(layout.hypothesis, Table((), layout.prior))
+    nodes = METHODS[choice.method].nodes(layout, choice.strength)
+    nodes |= {name: _density_node(name, root.name, each) for name, each in layout.densities.items()}
     return Network({root.name: root, **{each.name: nodes[each.name] for each in choice.findings}})
 
 
@@ -105,22 +100,26 @@ def _density_node(name: str, parent: str, densities: Sequence[Density]) -> Node:
     return Node(Variable(name, scale.states, scale=scale), Table((parent,), rows))
 
 
-def _by_finding(layout: Layout, values: Floats) -> list[Floats]:
-    """Each finding's part, as (hypotheses, states)."""
-    return [values[start : start + size].T for start, size in zip(layout.starts, layout.sizes, strict=True)]
-
-
 def _counts(layout: Layout, truth: Finding, choice: Choice) -> Iterator[tuple[str | tuple[str, int], str]]:
     yield truth.name, "\n".join(f"{n:>6,} cases: {name}" for name, n in zip(truth.states, layout.cases, strict=True))
-    for variable, counts in zip(layout.variables, _by_finding(layout, layout.counts), strict=True):
-        ranges = f"; counts for {', '.join(variable.states)}" if variable.scale else ""
-        yield variable.name, f"{variable.name}: answered in {counts.sum():,.0f} cases{ranges}"
-        for row, numbers in enumerate(counts):
+    links = METHODS[choice.method].links(layout)
+    for i, (variable, counts) in enumerate(zip(layout.variables, layout.by_finding(layout.counts), strict=True)):
+        parts = [f"{variable.name}: answered in {counts.sum():,.0f} cases"]
+        parts += [f"goes with {layout.variables[links[i].parent].name}"] if i in links else []
+        parts += [f"counts for {', '.join(variable.states)}"] if variable.scale else []
+        yield variable.name, "; ".join(parts)
+        for row, numbers in _linked_rows(links[i], counts) if i in links else enumerate(counts):
             yield (variable.name, row), counts_text(variable, numbers)
     for number in (each for each in choice.findings if each.name in layout.densities):
         readings = np.bincount(truth.values[~np.isnan(number.values)], minlength=layout.hypotheses)
         yield number.name, f"{number.name}: answered in {readings.sum():,} cases"
         yield from (((number.name, row), f"{n:,} readings") for row, n in enumerate(readings))
+
+
+def _linked_rows(link: Link, counts: Floats) -> Iterator[tuple[int, Floats]]:
+    """A hypothesis under which the link does not hold has one rule, and so one count."""
+    for hypothesis, rows in enumerate(link.counts):
+        yield from enumerate(rows if rows.any() else counts[[hypothesis]], hypothesis * len(rows))
 
 
 def counts_text(variable: Variable, counts: Floats) -> str:
@@ -130,7 +129,7 @@ def counts_text(variable: Variable, counts: Floats) -> str:
 
 def _account(count: int, choice: Choice, tried: Sequence[Choice]) -> Iterator[str]:
     yield f"Learnt from {count:,} cases."
-    yield _HOW[choice.method].format(choice.strength)
+    yield METHODS[choice.method].account.format(choice.strength)
     for each in tried:
         scores = f"{each.accuracy:.1%} right, log loss {each.log_loss:.3f}"
         yield f"In {FOLDS}-fold cross-validation, {each.method}: {scores}{' (used)' if each is choice else ''}."

@@ -7,13 +7,15 @@ import numpy as np
 
 from expert.authoring.learning.findings import Finding, Form
 from expert.authoring.learning.layout import Layout
-from expert.authoring.learning.weights import counted, log_beliefs, trained
+from expert.authoring.learning.methods import METHODS
+from expert.authoring.learning.weights import log_beliefs
+from expert.inference.engine import Engine
 from expert.network.arrays import Floats, Ints
+from expert.network.distributions import Table
+from expert.network.network import Network, Node
 from expert.network.scale import Scale
 
 FOLDS = 5
-METHODS: dict[str, Callable[[Layout, float], Floats]] = {"counted": counted, "trained": trained}
-_STRENGTHS = {"counted": (3.0, 1.0, 0.3, 0.1, 0.03, 0.01), "trained": (3.0, 1.0, 0.3, 0.1, 0.03)}
 _FEWEST_CASES = 20  # with fewer, a held-out score is noise, and counts with ordinary smoothing are used
 _MOST_CASES = 10_000
 _WORTHWHILE = 0.002  # in nats a case: a smaller gain does not justify a bolder choice
@@ -36,7 +38,7 @@ def choose(
 ) -> tuple[Choice, list[Choice]]:
     """The choice, and the best of each method."""
     if len(truth.values) < _FEWEST_CASES:
-        return Choice(findings, methods[0], 1.0), []
+        return Choice(findings, methods[0], METHODS[methods[0]].untuned), []
     folds = _folds(truth.values)
     versions = [findings]
     shaped = [_best_form(each, truth, folds) if each.form != "states" else each for each in findings]
@@ -67,7 +69,7 @@ def _best(choices: Sequence[Choice]) -> Choice:
 
 def _tuned(findings: Sequence[Finding], layouts: Sequence[tuple[Layout, Ints]], method: str) -> Choice:
     """Goes from cautious to bold, and stops when that no longer helps."""
-    first, *others = _STRENGTHS[method]
+    first, *others = METHODS[method].strengths
     best = _validated(findings, layouts, method, first)
     for strength in others:
         choice = _validated(findings, layouts, method, strength)
@@ -82,10 +84,18 @@ def _validated(
 ) -> Choice:
     losses, hits = [], []
     for layout, held in layouts:
-        beliefs = log_beliefs(layout.indicators(held) @ METHODS[method](layout, strength) + layout.offsets(held))
+        beliefs = _log_beliefs(layout, METHODS[method].nodes(layout, strength), held)
         losses.append(np.minimum(-beliefs[np.arange(len(held)), layout.truth[held]], _WORST_LOSS))
         hits.append(beliefs.argmax(axis=1) == layout.truth[held])
     return Choice(findings, method, strength, float(np.concatenate(losses).mean()), float(np.concatenate(hits).mean()))
+
+
+def _log_beliefs(layout: Layout, findings: dict[str, Node], held: Ints) -> Floats:
+    """The prior is among the layout's offsets, so the network has an even one."""
+    root = Node(layout.hypothesis, Table((), np.full(layout.hypotheses, 1 / layout.hypotheses)))
+    answers = dict(zip(findings, layout.states(held), strict=True))
+    beliefs, _ = Engine(Network({root.name: root, **findings})).batch(answers, len(held), root.name)
+    return log_beliefs(np.log(np.maximum(beliefs, np.finfo(float).tiny)) + layout.offsets(held))
 
 
 def _best_form(number: Finding, truth: Finding, folds: Sequence[tuple[Ints, Ints]]) -> Finding:

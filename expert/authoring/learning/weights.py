@@ -1,4 +1,4 @@
-"""Likelihoods from counts, and likelihoods trained to tell the hypotheses apart. Both are log P(state | hypothesis)."""
+"""Likelihoods from counts, and likelihoods trained to tell the hypotheses apart. All are log P(state | hypothesis)."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 from expert.authoring.learning.layout import Layout
 from expert.network.arrays import Floats, Ints, log_sum
 
+_LIGHT_SMOOTHING = 0.3
 _ANCHOR_SMOOTHING, _ANCHOR_SHARE = 0.1, 0.25
 _HIDDEN_SHARE = 0.4
 _PRACTICE_CASES, _MOST_COPIES = 6000, 20
@@ -19,6 +20,14 @@ def counted(layout: Layout, smoothing: float) -> Floats:
     """(count + imagined cases) / total, with `smoothing` imagined cases a state, spread as the states are overall."""
     counts = layout.counts + smoothing * layout.sizes.repeat(layout.sizes)[:, None] * _overall(layout)
     return np.log(counts / layout.totals(counts))
+
+
+def blended(layout: Layout, share: float) -> Floats:
+    """Lightly smoothed counts, moved `share` of the way to the overall frequencies.
+
+    Further imagined cases would curb overconfidence too, but at the cost of the rare hypotheses alone.
+    """
+    return np.log((1 - share) * np.exp(counted(layout, _LIGHT_SMOOTHING)) + share * _overall(layout))
 
 
 def trained(layout: Layout, restraint: float) -> Floats:

@@ -20,9 +20,10 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--ignore", action="append", default=[], metavar="COLUMN", help="leave this column out")
     parser.add_argument(
         "--likelihoods",
-        choices=("auto", "counted", "trained"),
+        choices=("auto", "counted", "trained", "linked"),
         default="auto",
-        help="smoothed counts, weights trained for accuracy, or whichever cross-validates better (default)",
+        help="smoothed counts, weights trained for accuracy, counts that link findings to one another, "
+        "or whichever cross-validates best (default)",
     )
     parser.add_argument("--from", "--model", dest="model", metavar="MODEL", help="update this model's numbers")
     parser.add_argument(
