@@ -4,6 +4,7 @@ import pytest
 import expert
 from expert.authoring.evaluation.evaluate import evaluate
 from expert.authoring.learning.learn import learn
+from expert.authoring.learning.smoothing import imagined_cases
 from expert.authoring.learning.update import update
 
 
@@ -111,3 +112,10 @@ def test_updating_independent_causes_finds_their_strengths():
     model = expert.parse(update(expert.parse(rules.format(0.5, 0.5, 0.2)).network, cases).text)
     found = [model.probability("x", given) for given in ("a, NOT b", "b, NOT a", "NOT a, NOT b")]
     assert found == pytest.approx([0.8, 0.3, 0.05], abs=0.02)
+
+
+@pytest.mark.parametrize("imagined", [0.3, 3, 30])
+def test_smoothing_finds_how_much_the_hypotheses_differ(imagined):
+    rng, overall = np.random.default_rng(0), np.array([0.5, 0.3, 0.2])
+    counts = rng.multinomial(40, rng.dirichlet(imagined * overall, 500))
+    assert imagined_cases(counts.astype(float), overall) == pytest.approx(imagined, rel=0.25)

@@ -45,7 +45,7 @@ def test_a_link_is_written_only_under_the_hypotheses_that_show_it():
 def test_the_numbers_and_comments_of_a_link_follow_from_the_counts():
     rows = [("a", "yes", "yes")] * 8 + [("a", "no", "no")] * 8 + [("b", "no", "yes"), ("b", "yes", "yes")]
     text = linked(dict(zip(("fault", "x", "y"), zip(*rows, strict=True), strict=True)))
-    # Too few to cross-validate, so nothing is blended. P(x | a) is 0.5, and lends two cases: (8 + 1) / (8 + 2).
+    # P(x | a) is 0.5, and lends two cases: (8 + 1) / (8 + 2).
     assert (
         "IF a AND y THEN x <0.9>  # 8 of 8\nIF a AND NOT y THEN x <0.1>  # 0 of 8\nIF b THEN x <0.5>  # 1 of 2" in text
     )
@@ -75,7 +75,7 @@ def test_smoothing_does_not_drown_a_rare_hypothesis(method):
     echo = (fault == "a") ^ (rng.random(202) < 0.25)
     cases = {"fault": fault} | {f"echo {i}": echo ^ (rng.random(202) < 0.1) for i in range(10)}
     model = expert.learn(cases | {"sign": fault == "rare"}, "fault", likelihoods=method)
-    assert model.probability("sign", "rare") > 0.49  # at worst (2 + 0) / (2 + 2)
+    assert model.probability("sign", "rare") > 0.8
 
 
 @given(st.lists(st.integers(1, 30), min_size=6, max_size=6))

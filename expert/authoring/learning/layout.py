@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from expert.authoring.learning.findings import Finding
 from expert.authoring.learning.links import Link, find_links
 from expert.authoring.learning.numbers import densities, thresholds
+from expert.authoring.learning.smoothing import imagined_cases
 from expert.network.arrays import Floats, Ints
 from expert.network.densities import Density
 from expert.network.scale import Scale
@@ -36,6 +37,10 @@ class Layout:
         self.counts = np.zeros((self.sizes.sum(), self.hypotheses))
         for start, states in zip(self.starts, self.states(rows), strict=True):
             np.add.at(self.counts, (start + states[states >= 0], self.truth[rows][states >= 0]), 1)
+        pooled = self.counts.sum(axis=1, keepdims=True) + 1
+        self.overall = pooled / self.totals(pooled)
+        parts = zip(self.by_finding(self.counts), self.by_finding(self.overall), strict=True)
+        self.imagined = np.array([imagined_cases(counts, overall) for counts, (overall,) in parts])
 
     @cached_property
     def links(self) -> dict[int, Link]:

@@ -102,9 +102,10 @@ def _density_node(name: str, parent: str, densities: Sequence[Density]) -> Node:
 
 def _counts(layout: Layout, truth: Finding, choice: Choice) -> Iterator[tuple[str | tuple[str, int], str]]:
     yield truth.name, "\n".join(f"{n:>6,} cases: {name}" for name, n in zip(truth.states, layout.cases, strict=True))
-    links = METHODS[choice.method].links(layout)
+    links, imagined = METHODS[choice.method].links(layout), choice.strength * layout.imagined
     for i, (variable, counts) in enumerate(zip(layout.variables, layout.by_finding(layout.counts), strict=True)):
         parts = [f"{variable.name}: answered in {counts.sum():,.0f} cases"]
+        parts += [f"smoothed with {imagined[i]:.3g} more"] if choice.method != "trained" else []
         parts += [f"goes with {layout.variables[links[i].parent].name}"] if i in links else []
         parts += [f"counts for {', '.join(variable.states)}"] if variable.scale else []
         yield variable.name, "; ".join(parts)

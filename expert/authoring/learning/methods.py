@@ -7,21 +7,21 @@ import numpy as np
 
 from expert.authoring.learning.layout import Layout
 from expert.authoring.learning.links import Link
-from expert.authoring.learning.weights import blended, counted, trained
+from expert.authoring.learning.weights import counted, trained
 from expert.network.arrays import Floats
 from expert.network.distributions import Table
 from expert.network.network import Node
 
 _SMALLEST = 1e-6
+_SMOOTHINGS = (1.0, 0.5, 0.25)  # more would drown the rare hypotheses, which held-out cases would hardly show
 
 
 class Method(NamedTuple):
-    """`strengths` run from cautious to bold, and `account` has a place for the one used."""
+    """`strengths` run from cautious to bold, and `account` may name the one used."""
 
     log_likelihoods: Callable[[Layout, float], Floats]
     strengths: tuple[float, ...]
     account: str
-    untuned: float = 1.0  # the strength for too few cases to cross-validate
     is_linked: bool = False
 
     def links(self, layout: Layout) -> Mapping[int, Link]:
@@ -41,21 +41,13 @@ class Method(NamedTuple):
 
 # The plainest first, since it wins a tie.
 METHODS = {
-    "counted": Method(
-        counted,
-        (1.0, 0.3, 0.1, 0.03, 0.01),  # more would drown a hypothesis that has few cases
-        "The likelihoods are the counts, smoothed (imagined cases a state: {:g}).",
-    ),
+    "counted": Method(counted, _SMOOTHINGS, "The likelihoods are the counts, smoothed."),
     "trained": Method(
         trained,
         (3.0, 1.0, 0.3, 0.1, 0.03),
         "The likelihoods are trained to work together (restraint {:g}), so they differ from the counts.",
     ),
     "linked": Method(
-        blended,
-        (0.2, 0.1, 0.03, 0.0),
-        "Related findings are linked. The likelihoods are smoothed counts, moved {:.0%} towards those of all cases.",
-        untuned=0.0,
-        is_linked=True,
+        counted, _SMOOTHINGS, "The likelihoods are the counts, smoothed. Related findings are linked.", is_linked=True
     ),
 }

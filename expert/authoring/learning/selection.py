@@ -38,7 +38,7 @@ def choose(
 ) -> tuple[Choice, list[Choice]]:
     """The choice, and the best of each method."""
     if len(truth.values) < _FEWEST_CASES:
-        return Choice(findings, methods[0], METHODS[methods[0]].untuned), []
+        return Choice(findings, methods[0], 1.0), []
     folds = _folds(truth.values)
     versions = [findings]
     shaped = [_best_form(each, truth, folds) if each.form != "states" else each for each in findings]

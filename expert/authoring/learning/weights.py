@@ -1,4 +1,4 @@
-"""Likelihoods from counts, and likelihoods trained to tell the hypotheses apart. All are log P(state | hypothesis)."""
+"""Likelihoods from counts, and likelihoods trained to tell the hypotheses apart. Both are log P(state | hypothesis)."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,8 +8,7 @@ from threadpoolctl import threadpool_limits
 from expert.authoring.learning.layout import Layout
 from expert.network.arrays import Floats, Ints, log_sum
 
-_LIGHT_SMOOTHING = 0.3
-_ANCHOR_SMOOTHING, _ANCHOR_SHARE = 0.1, 0.25
+_ANCHOR_SHARE = 0.25
 _HIDDEN_SHARE = 0.4
 _PRACTICE_CASES, _MOST_COPIES = 6000, 20
 _MOST_CELLS = 30_000_000
@@ -17,17 +16,9 @@ _STEPS = 60
 
 
 def counted(layout: Layout, smoothing: float) -> Floats:
-    """(count + imagined cases) / total, with `smoothing` imagined cases a state, spread as the states are overall."""
-    counts = layout.counts + smoothing * layout.sizes.repeat(layout.sizes)[:, None] * _overall(layout)
+    """(count + imagined cases) / total. `smoothing` scales the imagined cases, which are spread as all cases are."""
+    counts = layout.counts + smoothing * layout.imagined.repeat(layout.sizes)[:, None] * layout.overall
     return np.log(counts / layout.totals(counts))
-
-
-def blended(layout: Layout, share: float) -> Floats:
-    """Lightly smoothed counts, moved `share` of the way to the overall frequencies.
-
-    Further imagined cases would curb overconfidence too, but at the cost of the rare hypotheses alone.
-    """
-    return np.log((1 - share) * np.exp(counted(layout, _LIGHT_SMOOTHING)) + share * _overall(layout))
 
 
 def trained(layout: Layout, restraint: float) -> Floats:
@@ -37,10 +28,10 @@ def trained(layout: Layout, restraint: float) -> Floats:
     nothing. The anchor is part of the way from no evidence to the counts. Answers are hidden at random, so that the
     numbers also serve a consultation that has only some of them.
     """
-    start = counted(layout, _ANCHOR_SMOOTHING)
+    start = counted(layout, 1.0)
     if not start.size:
         return start
-    anchor = _ANCHOR_SHARE * start + (1 - _ANCHOR_SHARE) * np.log(_overall(layout))
+    anchor = _ANCHOR_SHARE * start + (1 - _ANCHOR_SHARE) * np.log(layout.overall)
     rows, answers = _practice(layout)
     offsets, truth = layout.offsets(rows), (np.arange(len(rows)), layout.truth[rows])
     weight = len(layout.rows) / len(rows)
@@ -73,11 +64,6 @@ def _practice(layout: Layout) -> tuple[Ints, NDArray[np.float32]]:
     answers = layout.indicators(rows)
     answers *= (rng.random((len(rows), len(layout.sizes)), np.float32) > _HIDDEN_SHARE).repeat(layout.sizes, axis=1)
     return rows, answers
-
-
-def _overall(layout: Layout) -> Floats:
-    counts = layout.counts.sum(axis=1, keepdims=True) + 1
-    return counts / layout.totals(counts)
 
 
 def _normalised(layout: Layout, logits: Floats) -> Floats:
