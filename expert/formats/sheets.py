@@ -100,6 +100,8 @@ class Sheet:
             chunk = Chunk([], [], {})
             for line, row in islice(rows, size):
                 if len(row) != width:
+                    if row == ["```"]:  # the end of a table that was copied from a Markdown page
+                        continue
                     if "".join(row[width:]).strip():
                         chunk.faults[len(chunk.lines)] = _too_long(row, width)
                     row = (row + [""] * width)[:width]

@@ -119,3 +119,28 @@ def test_smoothing_finds_how_much_the_hypotheses_differ(imagined):
     rng, overall = np.random.default_rng(0), np.array([0.5, 0.3, 0.2])
     counts = rng.multinomial(40, rng.dirichlet(imagined * overall, 500))
     assert imagined_cases(counts.astype(float), overall) == pytest.approx(imagined, rel=0.25)
+
+
+@pytest.mark.parametrize("ending", ["Total,2,3", "GRAND TOTAL:,2,3\n,,", ",2,3", "?,maybe,n.a.", "```"])
+def test_rows_that_are_not_cases_leave_no_trace(tmp_path, ending):
+    path = tmp_path / "cases.csv"
+    path.write_text(f"fault,x,y\na,1,1\na,1,1\nb,0,1\nb,0,0\n{ending}\n")
+    result = learn(path, "fault")
+    states = {name: each.states for name, each in expert.parse(result.text).variables.items()}
+    assert states == {"fault": ("a", "b"), "x": ("yes", "no"), "y": ("yes", "no")}
+    assert (result.cases, len(result.notes)) == (4, ending != "```")
+
+
+def test_a_hypothesis_may_be_called_total():
+    assert learn({"fault": ["total", "partial", "total"], "x": [1, 0, 1]}, "fault").cases == 3
+
+
+def test_a_fault_is_placed_in_the_whole_table():
+    with pytest.raises(expert.ExpertError, match="row 3: under `x`"):
+        learn({"fault": [None, "a", "b", "a"], "x": ["1.5", "36.9", "38.4", "#DIV/0!"]}, "fault")
+
+
+def test_rules_too_large_to_open_are_not_written():
+    cases = {"fault": ["a" * 90_000, "b" * 90_000] * 2} | {f"x{i}": [1, 0, 1, 1] for i in range(100)}
+    with pytest.raises(expert.ExpertError, match="the limit is 16 MB"):
+        learn(cases, "fault")

@@ -11,7 +11,7 @@ import numpy as np
 from expert.authoring.bulk.columns import cell_text, coded, is_blank
 from expert.errors import AnswerError, ExpertError
 from expert.formats.sheets_cells import is_number, number
-from expert.network.arrays import Floats
+from expert.network.arrays import Ints
 from expert.network.names import NO_WORDS, YES_WORDS, fold
 from expert.network.variable import YES_NO
 
@@ -33,10 +33,10 @@ class Finding(NamedTuple):
     form: Form = "states"
 
 
-def labels_in(name: str, column: Any) -> Finding:
-    """A column as names. Spellings that differ in case or spacing are one name, written as it most often is."""
+def labels_in(name: str, column: Any, rows: Ints | slice = slice(None)) -> Finding:
+    """Rows of a column as names. Spellings that differ in case or spacing are one, written as it most often is."""
     values, codes = coded(column)
-    codes = np.asarray(codes, dtype=np.intp) % len(values)
+    codes = np.asarray(codes, dtype=np.intp)[rows] % len(values)
     texts, counts = [" ".join(cell_text(value).split()) for value in values], np.bincount(codes, minlength=len(values))
     keys = [unicodedata.normalize("NFKC", text).casefold() for text in texts]
     used = [i for i in np.argsort(-counts, kind="stable").tolist() if counts[i] and not is_blank(texts[i])]
@@ -48,15 +48,20 @@ def labels_in(name: str, column: Any) -> Finding:
     return Finding(name, states, np.array([order.get(key, -1) for key in keys])[codes])
 
 
-def finding_in(name: str, column: Any, decimal: str, error: Callable[[str, int], ExpertError]) -> Finding | str:
-    """The finding that a column holds, or why it is left out. `error` words a fault in a row."""
-    labels = labels_in(name, column)
+def finding_in(
+    name: str, column: Any, rows: Ints, decimal: str, error: Callable[[str, int], ExpertError]
+) -> Finding | str:
+    """The finding that these rows of a column hold, or why it is left out. `error` words a fault in one of them."""
+    labels = labels_in(name, column, rows)
     distinct, answered = len(labels.states), int((labels.values >= 0).sum())
     if distinct < 2:
         return "it has the same answer in every case" if distinct else "it is blank in every case"
     unique = distinct == answered >= _FEWEST_IDENTIFIERS
     if _IDENTIFIER.fullmatch(fold(name)) and (distinct == answered or distinct > _FEW):
         return "it is an identifier"
+    # Rows that are left out make gaps in a count, so the whole column is tried too.
+    if unique and any(_counts_rows(each, decimal) for each in (labels, labels_in(name, column))):
+        return "it only numbers the cases"
     if _holds_numbers(labels.states):
         return _numeric(labels, _readings(labels, decimal, error), unique=unique)
     if unique or (distinct > 2 * _FEW and distinct > answered / 2):
@@ -88,18 +93,23 @@ def _numeric(labels: Finding, readings: Sequence[float], *, unique: bool) -> Fin
     values = np.array([*readings, math.nan])[labels.values]
     distinct = np.unique(readings)
     whole = bool((distinct == distinct.round()).all())
-    if whole and unique and _counts_rows(values[labels.values >= 0]):
-        return "it only numbers the cases"
     if len(distinct) < 2:
         return "it has the same answer in every case"
-    if whole and not unique and np.ptp(distinct) <= _FEW:
+    if whole and not (unique and len(distinct) == len(readings)) and np.ptp(distinct) <= _FEW:
         return labels_in(labels.name, values)
     return Finding(labels.name, (), values, "thresholds")
 
 
-def _counts_rows(values: Floats) -> bool:
-    """Whether whole numbers that never repeat run without a gap, or rise through a long table."""
-    return np.ptp(values) == len(values) - 1 or (len(values) > 5 * _FEW and bool((np.diff(values) > 0).all()))
+def _counts_rows(labels: Finding, decimal: str) -> bool:
+    """Whether these are whole numbers that never repeat, and run without a gap or rise through a long table."""
+    try:
+        values = np.array([number(text, decimal) for text in labels.states], float)[labels.values[labels.values >= 0]]
+    except AnswerError:
+        return False
+    if (values != values.round()).any():  # text is NaN, which equals nothing
+        return False
+    rises = len(values) > 5 * _FEW and (values[1:] > values[:-1]).all()
+    return bool(rises or float(values.max()) - float(values.min()) + 1 == len(values) == len(np.unique(values)))
 
 
 def _natural(text: str) -> list[str]:

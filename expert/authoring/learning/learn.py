@@ -14,7 +14,8 @@ from expert.authoring.learning.selection import FOLDS, Choice, choose
 from expert.errors import ExpertError, RuleError
 from expert.formats.rules_writer import rules_text
 from expert.formats.sheets import refuse_repeats
-from expert.network.arrays import Floats
+from expert.limits import RULES_BYTES
+from expert.network.arrays import Floats, Ints
 from expert.network.densities import Density
 from expert.network.distributions import Table
 from expert.network.names import fold
@@ -24,6 +25,7 @@ from expert.network.variable import Variable
 
 MOST_HYPOTHESES = 1000
 DIGITS = 3
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 class Learnt(NamedTuple):
@@ -55,6 +57,9 @@ def learn(
     comments = dict(_counts(layout, truth, choice))
     comments[""] = "\n".join([*account, *(f"{note[0].upper()}{note[1:]}." for note in notes)])
     text = rules_text(_network(layout, choice), (), comments, DIGITS)
+    if (size := len(text.encode())) > RULES_BYTES:
+        over = f"these rules would take {size / 1e6:.1f} MB, and the limit is {RULES_BYTES / 1e6:g} MB"
+        raise ExpertError(f"{over}; leave out some columns with --ignore, or shorten the hypotheses' names")
     return Learnt(text, len(truth.values), notes, account)
 
 
@@ -65,26 +70,39 @@ def _read(cases: Cases, hypothesis: str, ignore: Iterable[str], notes: list[str]
         raise RuleError("this table has headings but no rows", cases.header)
     names = [" ".join(heading.split()) for heading in cases.headings]
     refuse_repeats([name.casefold() or None for name in names], names, cases.header)
-    truth = labels_in(names[label], rows.columns[label])
-    labelled = truth.values >= 0
-    if not 2 <= (seen := len(np.unique(truth.values[labelled]))) <= MOST_HYPOTHESES:
+    kept = _labelled_rows(labels_in(names[label], rows.columns[label]), notes)
+    truth = labels_in(names[label], rows.columns[label], kept)
+    if not 2 <= (seen := len(np.unique(truth.values))) <= MOST_HYPOTHESES:
         raise RuleError(f"`{truth.name}` must hold 2 to {MOST_HYPOTHESES:,} hypotheses, not {seen:,}", cases.header)
-    if not labelled.all():
-        notes.append(f"cases left out because `{truth.name}` is blank: {(~labelled).sum():,}")
     findings = []
     for i in (i for i, name in enumerate(names) if name and i not in ignored):
         found = finding_in(
-            names[i], rows.columns[i], cases.decimal, lambda why, row: cases.error(why, rows.places[row])
+            names[i], rows.columns[i], kept, cases.decimal, lambda why, row: cases.error(why, rows.places[kept[row]])
         )
         if isinstance(found, str):
             notes.append(f"left out `{names[i]}`: {found}")
         else:
-            findings.append(found._replace(values=found.values[labelled]))
+            findings.append(found)
     if unnamed := [str(i + 1) for i, name in enumerate(names) if not name and labels_in("", rows.columns[i]).states]:
         notes.append(f"left out for want of a heading: column {', '.join(unnamed)}")
     if not findings:
         raise RuleError("; ".join(["no column is left to learn from", *notes]), cases.header)
-    return truth._replace(values=truth.values[labelled]), findings
+    return truth, findings
+
+
+def _labelled_rows(truth: Finding, notes: list[str]) -> Ints:
+    """The rows that are cases. The others must not even lend a state to a finding."""
+    rows = np.flatnonzero(truth.values >= 0)
+    if blanks := len(truth.values) - len(rows):
+        notes.append(f"cases left out because `{truth.name}` is blank: {blanks:,}")
+    if (
+        len(rows)
+        and (truth.values == (last := truth.values[rows[-1]])).sum() == 1
+        and fold(truth.states[last]).rstrip(":") in _TOTALS
+    ):
+        notes.append(f"left out the last row, `{truth.states[last]}`: it sums up the others")
+        return rows[:-1]
+    return rows
 
 
 def _network(layout: Layout, choice: Choice) -> Network:

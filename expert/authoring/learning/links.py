@@ -1,7 +1,7 @@
 """Findings that go together even when the hypothesis is known, joined in a forest so that inference stays quick.
 
-This is the tree-augmented classifier of Friedman, Geiger and Goldszmidt (1997), except that a link holds only under
-the hypotheses whose cases support it. That keeps the rules few.
+This is tree-augmented naive Bayes, except that a link holds only under the hypotheses whose cases support it.
+That keeps the rules few.
 """
 
 import math
@@ -14,9 +14,10 @@ from scipy.special import chdtrc, xlogy
 
 from expert.network.arrays import Floats, Ints
 
-MOST_STATES = 12  # each state of a parent takes a rule
-_MOST_COLUMNS = 1500  # states of all the findings that are tried, since the work grows with their square
+_MOST_STATES = 12  # each state of a parent takes a rule
+_MOST_COLUMNS = 600  # states of all the findings that are tried, since the work grows with their square
 _MOST_PAIR_COUNTS = 50_000_000
+_MOST_ENTRIES = 200_000  # in all the linked tables, so that the rules stay well within the size that opens
 _MOST_CASES = 20_000  # in the search for links; the counts come from all the cases
 _BORROWED_CASES = 2  # how far a linked row leans on its hypothesis's own likelihoods
 
@@ -40,21 +41,22 @@ def find_links(states: Sequence[Ints], counts: Sequence[Floats], truth: Ints) ->
         return {}
     rows = np.random.default_rng(0).permutation(len(truth))[:_MOST_CASES]
     answers, sizes = np.column_stack([states[i][rows] for i in tried]), np.array([counts[i].shape[1] for i in tried])
-    links = {}
+    links, room = {}, _MOST_ENTRIES
     for parent, child in _forest(_worth(answers, sizes, truth[rows])):
         parent, child = tried[parent], tried[child]
         joint = np.zeros((*counts[parent].shape, counts[child].shape[1]))
         both = (states[parent] >= 0) & (states[child] >= 0)
         np.add.at(joint, (truth[both], states[parent][both], states[child][both]), 1)
         gain, freedom = (each[:, 0, 0] for each in _dependence(joint, [0], [0]))
-        if (holds := gain > freedom + 1e-9).any():
+        if (holds := gain > freedom + 1e-9).any() and joint.size <= room:
             links[child] = Link(parent, joint * holds[:, None, None])
+            room -= joint.size
     return links
 
 
 def _candidates(counts: Sequence[Floats]) -> list[int]:
     """The findings that may be linked, with those that say most about the hypothesis first."""
-    small = [i for i, each in enumerate(counts) if each.shape[1] <= MOST_STATES]
+    small = [i for i, each in enumerate(counts) if each.shape[1] <= _MOST_STATES]
     small.sort(key=lambda i: -round(_dependence(counts[i], [0], [0])[0].item(), 6))
     room = min(_MOST_COLUMNS, math.isqrt(_MOST_PAIR_COUNTS // len(counts[0]))) if small else 0
     return small[: int(np.searchsorted(np.cumsum([counts[i].shape[1] for i in small]), room, side="right"))]

@@ -91,11 +91,16 @@ def _validated(
 
 
 def _log_beliefs(layout: Layout, findings: dict[str, Node], held: Ints) -> Floats:
-    """The prior is among the layout's offsets, so the network has an even one."""
-    root = Node(layout.hypothesis, Table((), np.full(layout.hypotheses, 1 / layout.hypotheses)))
-    answers = dict(zip(findings, layout.states(held), strict=True))
-    beliefs, _ = Engine(Network({root.name: root, **findings})).batch(answers, len(held), root.name)
-    return log_beliefs(np.log(np.maximum(beliefs, np.finfo(float).tiny)) + layout.offsets(held))
+    """Findings with no links are weighed apart, as a likelihood table, which is much the quicker."""
+    even = Node(layout.hypothesis, Table((), np.full(layout.hypotheses, 1 / layout.hypotheses)))
+    answers, scores = dict(zip(findings, layout.states(held), strict=True)), layout.offsets(held)
+    linked = {name for node in findings.values() for parent in node.parents[1:] for name in (node.name, parent)}
+    for is_linked in (False, True):
+        if part := {name: node for name, node in findings.items() if (name in linked) == is_linked}:
+            engine = Engine(Network({even.name: even, **part}))
+            beliefs, _ = engine.batch({name: answers[name] for name in part}, len(held), even.name)
+            scores += np.log(np.maximum(beliefs, np.finfo(float).tiny))
+    return log_beliefs(scores)
 
 
 def _best_form(number: Finding, truth: Finding, folds: Sequence[tuple[Ints, Ints]]) -> Finding:
