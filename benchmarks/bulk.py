@@ -12,6 +12,7 @@ import expert
 from benchmarks.common import report, seconds
 
 FINDINGS, HYPOTHESES, STATES = 40, 20, 3
+WORDS = ("absent", "mild", "severe")  # single characters would be read much faster than real cells
 # The command reports its own peak, since a child's figure from the system can include its parent's memory.
 COMMAND = """
 import sys
@@ -27,13 +28,14 @@ def run(data: Path | None) -> None:
     tables = rng.dirichlet(np.ones(STATES), (FINDINGS, HYPOTHESES))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "model.csv"
-        path.write_text(_likelihood_table(tables))
+        path.write_text(_likelihood_table(tables, range(STATES)))
         _in_memory(expert.load(path), tables, rng.integers(STATES, size=(200_000, FINDINGS)))
+        path.write_text(_likelihood_table(tables, WORDS))
         _csv_to_csv(path, tables, rng)
 
 
-def _likelihood_table(tables):
-    header = ["fault", *(f"f{f} = {s}" for f in range(FINDINGS) for s in range(STATES))]
+def _likelihood_table(tables, states):
+    header = ["fault", *(f"f{f} = {s}" for f in range(FINDINGS) for s in states)]
     rows = ([f"h{h}", *map(repr, tables[:, h].ravel().tolist())] for h in range(HYPOTHESES))
     return "\n".join(",".join(row) for row in (header, *rows))
 
@@ -73,7 +75,7 @@ def _in_memory(model, tables, codes):
 def _csv_to_csv(model, tables, rng, count=1_000_000, block=20_000):
     cases, output = model.with_name("cases.csv"), model.with_name("ranked.csv")
     codes = rng.integers(STATES, size=(block, FINDINGS))
-    answers = [",".join(map(str, row)) for row in codes.tolist()]
+    answers = [",".join(WORDS[code] for code in row) for row in codes.tolist()]
     with cases.open("w") as file:
         file.write(",".join(["id", *(f"f{f}" for f in range(FINDINGS))]) + "\n")
         file.writelines(f"{row},{answers[row % block]}\n" for row in range(count))

@@ -6,6 +6,7 @@ import io
 import os
 import re
 import shutil
+import sys
 import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -105,7 +106,7 @@ class Sheet:
                     if "".join(row[width:]).strip():
                         chunk.faults[len(chunk.lines)] = _too_long(row, width)
                     row = (row + [""] * width)[:width]
-                cells += row
+                cells += map(sys.intern, row)  # equal cells share one string, which then stays in the cache
                 chunk.lines.append(line)
             if not cells:
                 return
