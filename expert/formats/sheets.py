@@ -21,6 +21,7 @@ from expert.formats.sheets_cells import decimal_mark, tidy
 LINE_CHARACTERS = 4_000_000
 WHOLE_CELLS = 10_000_000  # in a table that is held in memory as text
 _SEPARATORS = ",;\t|"
+_FENCE = ["```"]  # ends a table that was copied from a Markdown page
 _SAMPLE_LINES = 100  # the header must be among these
 _BLOCK_BYTES = 1 << 16
 _CHUNK_CELLS = 200_000
@@ -101,8 +102,6 @@ class Sheet:
             chunk = Chunk([], [], {})
             for line, row in islice(rows, size):
                 if len(row) != width:
-                    if row == ["```"]:  # the end of a table that was copied from a Markdown page
-                        continue
                     if "".join(row[width:]).strip():
                         chunk.faults[len(chunk.lines)] = _too_long(row, width)
                     row = (row + [""] * width)[:width]
@@ -121,6 +120,8 @@ class Sheet:
             row = self.headings
             for row in reader:
                 start, end = end + 1, reader.line_num
+                if row == _FENCE and not single:
+                    continue
                 # In a single column, "" is how programs write a case that has no answer.
                 if row and (row[0].strip() or "".join(row).strip() or (single and row == [""])):
                     yield start, row

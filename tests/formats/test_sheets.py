@@ -107,3 +107,9 @@ def test_written_cells_read_back_and_never_start_a_formula(cells):
     [row] = csv.reader(io.StringIO(csv_text([cell] for cell in cells), newline=""))
     assert [cell.removeprefix("'") for cell in row] == cells
     assert all(number(cell) is not None for cell in row if cell.lstrip().startswith(tuple("=+-@")))
+
+
+def test_a_fence_does_not_hide_that_a_table_is_over_the_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(sheets, "WHOLE_CELLS", 8)
+    with pytest.raises(RuleError, match="over the limit of 8 cells"):
+        read(saved(tmp_path, "id,temp\n1,37\n```\n" + "2,38\n" * 20))
