@@ -51,7 +51,10 @@ def encoding_of(data: bytes, path: PathLike) -> str:
 
 def read_text(path: PathLike, limit: int = limits.FILE_BYTES) -> str:
     """A whole text file, with no byte order mark and with "\\n" for every line end."""
-    data = read_bytes(path, limit)
+    return text_of(read_bytes(path, limit), path)
+
+
+def text_of(data: bytes, path: PathLike) -> str:
     text = data.decode(encoding_of(data, path))
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 

@@ -4,11 +4,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from expert.authoring.expectations import verdict
-from expert.compiler.given import answers_of
 from expert.consultation.position import Position
 from expert.errors import ExpertError, Location, Note
 from expert.inference.engine import Engine
-from expert.language.statements import Case, Expect, Forget, Given, Skip
+from expert.language.statements import Case, Expect
 from expert.language.writer import step_text
 from expert.network.answers import Answer
 
@@ -63,18 +62,8 @@ def run_case(engine: Engine, case: Case) -> CaseResult:
             if isinstance(step, Expect):
                 result.checks.append(Check(step, position.answers, *verdict(step, position)))
             else:
-                position = _after(step, position)
+                position = position.after(step)
         except ExpertError as error:
             result.error = Note("error", str(error), step.location)
             break
     return result
-
-
-def _after(step: Given | Forget | Skip, position: Position) -> Position:
-    network = position.engine.network
-    if isinstance(step, Given):
-        return position.told(answers_of(step.reports, network))
-    for name in step.names:
-        variable = network.names.bare(name.text)[0].name
-        position = position.skipping(variable) if isinstance(step, Skip) else position.forgetting(variable)
-    return position

@@ -7,13 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from expert.compiler.graph import Arrows, reachable
-from expert.compiler.logic import tested
 from expert.compiler.problems import Problems
 from expert.compiler.resolve import Resolver
 from expert.compiler.rulebase import RuleBase
 from expert.compiler.rules import Payoff
 from expert.language.statements import Declaration
-from expert.network.conditions import truth_table
+from expert.network.conditions import truth_table, variables_in
 from expert.network.gates import Gates
 from expert.network.names import Names
 from expert.network.network import Network, Rule, Utility
@@ -38,9 +37,9 @@ def with_utilities(network: Network, payoffs: Sequence[Payoff]) -> Network:
         return network
     gates, utilities = Gates(network.sizes, "utility_condition"), list(network.utilities)
     for condition, value, location in payoffs:
-        if math.prod(gates.sizes[name] for name in tested(condition)) > _WIDEST:
+        if math.prod(gates.sizes[name] for name in variables_in(condition)) > _WIDEST:
             condition = gates.term(condition)
-        parents = {name: gates.sizes[name] for name in sorted(tested(condition))}
+        parents = {name: gates.sizes[name] for name in sorted(variables_in(condition))}
         values = np.where(truth_table(condition, parents), value, 0.0)
         utilities.append(Utility(f"utility {len(utilities) + 1}", tuple(parents), values, location))
     return replace(network.with_nodes(gates.nodes), utilities=tuple(utilities))
@@ -63,7 +62,7 @@ def refuse_averages(base: RuleBase, table_rates: Mapping[str, list[Rule]], arrow
     affected = _following([name for name, each in base.variables.items() if each.kind == "decision"], arrows)
     for rule in base.averages if affected else ():
         concluded = rule.conclusion.variable
-        if name := next((each for each in (*tested(rule.condition), concluded) if each in affected), None):
+        if name := next((each for each in (*variables_in(rule.condition), concluded) if each in affected), None):
             fault = "is a decision" if base.variables[name].kind == "decision" else "depends on a decision"
             problems.error(
                 f"`{name}` {fault}, so this rule cannot hold overall. Write it from cause to effect; "

@@ -3,14 +3,14 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
-from expert.compiler.logic import Sizes, can_hold, canonical, conjunction, negation, tested
+from expert.compiler.logic import Sizes, can_hold, canonical, conjunction, negation
 from expert.compiler.predictive import predictive_nodes
 from expert.compiler.problems import Problems, line_of
 from expert.compiler.resolve import Resolver
 from expert.compiler.rulebase import OddsRule, RuleBase
 from expert.compiler.rules import Written
 from expert.errors import RuleError
-from expert.network.conditions import ALWAYS
+from expert.network.conditions import ALWAYS, variables_in
 from expert.network.network import Rule
 from expert.network.variable import Variable
 
@@ -70,7 +70,7 @@ def _diagnostic(rules: Sequence[Rule | OddsRule], variables: Mapping[str, Variab
     found: list[int] = []
     links: dict[str, list[int]] = {}
     for position, rule in enumerate(rules):
-        kinds, concluded = {variables[name].kind for name in tested(rule.condition)}, rule.conclusion.variable
+        kinds, concluded = {variables[name].kind for name in variables_in(rule.condition)}, rule.conclusion.variable
         if "evidence" not in kinds:
             continue
         if variables[concluded].kind != "evidence" or (concluded in spoilt and kinds == {"evidence"}):
@@ -78,7 +78,7 @@ def _diagnostic(rules: Sequence[Rule | OddsRule], variables: Mapping[str, Variab
         elif "decision" not in kinds:
             links.setdefault(concluded, []).append(position)
     for position in found:  # grows as it goes
-        for name in tested(rules[position].condition):
+        for name in variables_in(rules[position].condition):
             found += links.pop(name, ())
     return set(found)
 
@@ -111,7 +111,7 @@ def _define(rules: Sequence[Rule], otherwise: Sequence[Rule], resolver: Resolver
     try:
         predictive_nodes(variables[rules[0].conclusion.variable], rules, otherwise, resolver.names, resolver.sizes)
     except RuleError:
-        return any(variables[name].kind == "decision" for rule in rules for name in tested(rule.condition))
+        return any(variables[name].kind == "decision" for rule in rules for name in variables_in(rule.condition))
     return True
 
 

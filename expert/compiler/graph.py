@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
-from expert.compiler.logic import tested
 from expert.compiler.problems import Problems, line_of
 from expert.errors import Location
+from expert.network.conditions import variables_in
 from expert.network.network import Node, Rule
 
 _MOST_CYCLES = 10  # each costs a walk over the whole graph
@@ -23,7 +23,7 @@ def arrows_of(causal: Mapping[str, Sequence[Rule]], tables: Mapping[str, Node]) 
     for name, rules in causal.items():
         parents = arrows.setdefault(name, {})
         for rule in rules:
-            for parent in tested(rule.condition):
+            for parent in variables_in(rule.condition):
                 parents.setdefault(parent, rule.location)
     return arrows
 

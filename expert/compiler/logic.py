@@ -7,7 +7,7 @@ that stand side by side are one Term.
 from collections.abc import Hashable, Iterable, Mapping
 
 from expert.errors import ExpertError
-from expert.network.conditions import And, Condition, Not, Or, Term, Threshold, variables_in
+from expert.network.conditions import And, Condition, Not, Or, Term, Threshold
 
 Sizes = Mapping[str, int]
 _Domains = dict[str, frozenset[int]]
@@ -46,11 +46,6 @@ def disjunction(conditions: Iterable[Condition]) -> Condition:
 
 def conjuncts(condition: Condition) -> tuple[Condition, ...]:
     return condition.operands if isinstance(condition, And) else (condition,)
-
-
-def tested(condition: Condition) -> tuple[str, ...]:
-    """The condition's variables, found at once for the usual single test."""
-    return (condition.variable,) if isinstance(condition, Term) else variables_in(condition)
 
 
 def canonical(condition: Condition) -> Hashable:

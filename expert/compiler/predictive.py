@@ -13,10 +13,10 @@ import numpy as np
 
 from expert.compiler.causes import Cause, causes_of
 from expert.compiler.effects import Effects
-from expert.compiler.logic import Sizes, TooTangled, can_hold, conjunction, conjuncts, negation, tested, witness
+from expert.compiler.logic import Sizes, TooTangled, can_hold, conjunction, conjuncts, negation, witness
 from expert.compiler.rows import Row
 from expert.errors import Note, RuleError
-from expert.network.conditions import ALWAYS, And, Condition, Term, state_is, truth_table
+from expert.network.conditions import ALWAYS, And, Condition, Term, state_is, truth_table, variables_in
 from expert.network.distributions import Distribution, NoisyMax, Table
 from expert.network.gates import Gates
 from expert.network.names import Names, listing
@@ -58,7 +58,9 @@ def _untangled(variable: Variable, rules: Sequence[Rule]) -> Iterator[None]:
 
 def _nodes(effects: Effects, rules: tuple[Rule, ...], sizes: Sizes) -> list[Node]:
     causes = list(effects.rows)
-    parents = {name: sizes[name] for name in sorted({name for cause in causes for name in tested(cause.condition)})}
+    parents = {
+        name: sizes[name] for name in sorted({name for cause in causes for name in variables_in(cause.condition)})
+    }
     if len(parents) <= 1:
         return [_table_node(effects, parents, rules)]
     links = {cause: link for cause in causes if (link := effects.link(cause))}

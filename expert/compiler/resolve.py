@@ -137,8 +137,7 @@ def _at(location: Location) -> Iterator[None]:
 def interval_term(variable: Variable, scale: Scale, label: str) -> Term:
     """A number's interval, or one of its states, by the name that results show for it."""
     if label in scale.intervals:
-        first, step = scale.intervals.index(label), len(scale.intervals)
-        return Term(variable.name, frozenset(range(first, len(scale.states), step)))
+        return Term(variable.name, scale.states_in(scale.intervals.index(label)))
     if label not in scale.states:
         raise AnswerError(f"`{label}` is not a reading; {needs_state(variable)}")
     return term_for(variable.name, scale.states.index(label))

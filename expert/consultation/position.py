@@ -8,11 +8,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from expert.compiler.given import answers_of
 from expert.consultation.questions import Agenda, answered
 from expert.consultation.ranking import concluded
 from expert.errors import TooLarge
 from expert.inference.engine import Engine
 from expert.inference.results import Posteriors
+from expert.language.statements import Forget, Given, Skip
 from expert.network.answers import Answer, replacing
 
 if TYPE_CHECKING:
@@ -49,6 +51,16 @@ class Position:
         with suppress(TooLarge):  # the answers may be sound even so
             _ = self.decision
         return self
+
+    def after(self, step: Given | Forget | Skip, *, confirmed: bool = False) -> Position:
+        """One line of a case. `confirmed` accepts a reading that no density makes plausible."""
+        network, position = self.engine.network, self
+        if isinstance(step, Given):
+            return self.told(answers_of(step.reports, network, confirmed=confirmed))
+        for name in step.names:
+            variable = network.names.bare(name.text)[0].name
+            position = position.skipping(variable) if isinstance(step, Skip) else position.forgetting(variable)
+        return position
 
     def told(self, news: Iterable[Answer]) -> Position:
         answers, seen = self.answers, {answer.variables for answer in self.answers}

@@ -8,12 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from expert import limits
-from expert.compiler.given import answers_of
 from expert.consultation.position import Position
 from expert.consultation.ranking import Ranked, rankings
 from expert.errors import AnswerError, ImpossibleEvidence, Location, Note, RuleError, TooLarge
 from expert.files import PathLike, read_text, write_text
-from expert.language.statements import Case, Expect, Forget, Given, Include, Is, Name, Report, Skip
+from expert.language.statements import Case, Expect, Forget, Given, Include, Is, Skip
 from expert.network.answers import Answer, Reading, Weights
 from expert.network.conditions import state_is
 from expert.network.network import Network
@@ -83,23 +82,22 @@ def replay(case: Case, start: Position) -> tuple[list[Position], list[Note]]:
 
 def _replay(case: Case, start: Position, checked: bool) -> tuple[list[Position], list[Note]]:
     positions, notes = [start], []
-    for step in case.steps:
-        parts = step.reports if isinstance(step, Given) else step.names if isinstance(step, Forget | Skip) else []
-        for part in parts:
-            try:
-                position = _after(positions[-1], part, skip=isinstance(step, Skip))
-                positions.append(position.checked() if checked else position)
-            except (AnswerError, ImpossibleEvidence) as error:
-                notes.append(Note("warning", f"this answer no longer applies: {error}", part.location, "stale"))
+    for step in _one_by_one(case):
+        try:
+            position = positions[-1].after(step, confirmed=True)
+            positions.append(position.checked() if checked else position)
+        except (AnswerError, ImpossibleEvidence) as error:
+            notes.append(Note("warning", f"this answer no longer applies: {error}", step.location, "stale"))
     return positions[1:], notes
 
 
-def _after(position: Position, part: Report | Name, skip: bool) -> Position:
-    network = position.engine.network
-    if isinstance(part, Report):
-        return position.told(answers_of([part], network, confirmed=True))
-    name = network.names.bare(part.text)[0].name
-    return position.skipping(name) if skip else position.forgetting(name)
+def _one_by_one(case: Case) -> Iterator[Given | Forget | Skip]:
+    """A step for each answer or name, so that a stale one does not take the rest of its line with it."""
+    for step in case.steps:
+        if isinstance(step, Given):
+            yield from (Given([report], report.location) for report in step.reports)
+        elif isinstance(step, Forget | Skip):
+            yield from (type(step)([name], name.location) for name in step.names)
 
 
 def _given(answer: Answer, network: Network) -> str:

@@ -19,7 +19,7 @@ from expert.network.network import Network, Node
 from expert.network.variable import SOMETHING_ELSE, YES_NO, Variable
 
 _SLACK = ROUNDING + 1e-9
-_PRIOR_HEADINGS = ("prior", "priors", "prior probability")
+PRIOR_HEADINGS = ("prior", "priors", "prior probability")
 
 
 class _Column(NamedTuple):
@@ -35,7 +35,7 @@ def read(path: PathLike) -> Network:
     places = [Location(sheet.path, line) for line in lines]
     used = [i for i, column in enumerate(cells) if sheet.headings[i] or "".join(column).strip()]
     group = sheet.headings[used[0]] or "diagnosis"
-    if fold(group) in _PRIOR_HEADINGS:
+    if fold(group) in PRIOR_HEADINGS:
         raise RuleError("the first column must name the hypotheses, and the priors come after it", sheet.header)
     hypotheses = _hypotheses(cells[used[0]], places)
     columns = {i: _column(sheet, i, cells[i], places) for i in used[1:]}
@@ -45,7 +45,7 @@ def read(path: PathLike) -> Network:
     findings: dict[str, list[_Column]] = {}
     stated = np.full(len(lines), np.nan)
     for column in columns.values():
-        if fold(column.heading) in _PRIOR_HEADINGS:
+        if fold(column.heading) in PRIOR_HEADINGS:
             stated = column.values
         else:
             findings.setdefault(column.name.casefold(), []).append(column)

@@ -6,6 +6,7 @@ import numpy as np
 
 from expert.errors import ExpertError
 from expert.formats.export import Export, Written, rows_text
+from expert.formats.likelihood_table import PRIOR_HEADINGS
 from expert.formats.sheets_writer import csv_text
 from expert.formats.spelling import Spelling
 from expert.network.arrays import Floats
@@ -29,7 +30,7 @@ def write(network: Network) -> Written:
 def _obstacles(network: Network) -> Iterator[str]:
     if len(network.hypotheses) != 1 or len(network.nodes) < 2:
         yield f"it needs findings and one hypothesis variable, and there are {len(network.hypotheses)} (--hypothesis)"
-    headings = {"prior", "priors", "prior probability"}
+    headings = set(PRIOR_HEADINGS)
     for name, node in network.nodes.items():
         if others := [parent for parent in node.parents if parent not in network.hypotheses]:
             yield f"`{name}` depends on `{others[0]}`"

@@ -9,7 +9,7 @@ import numpy as np
 
 from expert.formats.export import rows_text
 from expert.network.arrays import Floats
-from expert.network.conditions import Term
+from expert.network.conditions import Term, state_is
 from expert.network.distributions import NoisyMax, stronger
 from expert.network.names import Names
 from expert.network.network import Node, Utility
@@ -56,9 +56,10 @@ class Phraser:
 
     def _tests(self, variable: Variable) -> list[tuple[int, str]]:
         """A state for each case that a condition can tell apart, and the words for it."""
-        size = len(variable.states)
-        cases = len(variable.scale.intervals) if variable.scale else size
-        terms = [Term(variable.name, frozenset(range(first, size, cases))) for first in range(cases)]
+        if scale := variable.scale:
+            terms = [Term(variable.name, scale.states_in(interval)) for interval in range(len(scale.intervals))]
+        else:
+            terms = [state_is(variable.name, state) for state in range(len(variable.states))]
         return [(first, condition_text(term, self.names)) for first, term in enumerate(terms)]
 
     def _branches(

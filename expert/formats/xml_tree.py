@@ -10,7 +10,7 @@ from defusedxml.ElementTree import DefusedXMLParser, ParseError
 
 from expert import limits
 from expert.errors import Location, RuleError
-from expert.files import PathLike, read_bytes, read_text
+from expert.files import PathLike, read_bytes, text_of
 from expert.formats.scanner import limit_parts
 
 _ENCODING = re.compile(rb"""\s*+<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""")
@@ -104,7 +104,7 @@ def _decoded(path: PathLike) -> str:
     """The text, in the encoding that it names. The parser itself knows none of the East Asian ones."""
     data = read_bytes(path)
     if not (named := _ENCODING.match(data)):
-        return read_text(path)
+        return text_of(data, path)
     try:
         return data.decode(named[1].decode())
     except (ValueError, LookupError) as error:

@@ -57,7 +57,7 @@ class LikelihoodTable:
 
     def row(self, name: str, log_weights: Floats) -> Floats:
         """log P(answer | h) for each h."""
-        rows = self.log_likelihoods[self.layout.places[name]]
+        rows = self._log_rows(name)
         weights = log_weights.tolist()
         if weights.count(-np.inf) == len(weights) - 1 and 0 in weights:
             return rows[weights.index(0)]

@@ -15,6 +15,11 @@ def exponentials(logs: Floats) -> Floats:
     return np.maximum(np.exp(logs), SMALLEST, where=logs > -np.inf, out=np.zeros(np.shape(logs)))
 
 
+def unlogged(logarithm: float) -> float:
+    """exp, but 0 only for −inf."""
+    return float(exponentials(np.array(logarithm)))
+
+
 def normalised(logs: Floats) -> tuple[Floats, float]:
     """The distribution in proportion to exp(logs), and the log of their total."""
     total = float(log_sum(logs))

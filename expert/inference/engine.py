@@ -10,7 +10,7 @@ import numpy as np
 from expert import limits
 from expert.errors import AnswerError, ExpertError, ImpossibleEvidence, TooLarge
 from expert.inference.bayes import LikelihoodTable
-from expert.inference.beliefs import exponentials, normalised
+from expert.inference.beliefs import normalised, unlogged
 from expert.inference.conflict import smallest_conflict
 from expert.inference.estimate import Estimate, Evidence
 from expert.inference.events import as_terms, finer_name
@@ -77,7 +77,7 @@ class Engine:
         return self._tree_for(problem).log_evidence(problem.evidence) + problem.log_scale
 
     def evidence_probability(self, answers: Sequence[Answer]) -> float:
-        return float(exponentials(np.array(min(self.log_evidence(answers), 709.0))))
+        return unlogged(min(self.log_evidence(answers), 709.0))
 
     def joint(self, names: Sequence[str], answers: Sequence[Answer]) -> Floats:
         """The exact joint posterior, with an axis for each name. A number's axis runs over its intervals."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from expert.errors import ImpossibleEvidence, TooLarge
-from expert.inference.beliefs import exponentials
+from expert.inference.beliefs import unlogged
 from expert.inference.estimate import Evidence
 from expert.inference.evidence import Problem
 from expert.inference.factors import Factor, sizes_of
@@ -28,7 +28,7 @@ def most_probable(problem: Problem, names: Sequence[str], log_evidence: float, m
     problem, axes = problem.by_interval(names)
     best, log_joint = _best_states(problem.network, problem.evidence, axes, memory)
     states = [problem.network.nodes[axis].variable.states[best[axis]] for axis in axes]
-    probability = min(1.0, float(exponentials(np.array(log_joint - log_evidence))))
+    probability = min(1.0, unlogged(log_joint - log_evidence))
     return Combination(dict(zip(names, states, strict=True)), probability)
 
 

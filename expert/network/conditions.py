@@ -60,6 +60,8 @@ def tests_in(condition: Condition) -> Iterator[Term | Threshold]:
 
 def variables_in(condition: Condition) -> tuple[str, ...]:
     """In order of first mention."""
+    if isinstance(condition, Term):  # the usual case
+        return (condition.variable,)
     return tuple(dict.fromkeys(test.variable for test in tests_in(condition)))
 
 
@@ -79,5 +81,9 @@ def holds(condition: Condition, states: Mapping[str, Any]) -> Bools:
 
 def truth_table(condition: Condition, sizes: Mapping[str, int]) -> Bools:
     """The condition's truth with one axis for each entry of `sizes`."""
+    if isinstance(condition, Term) and condition.variable in sizes:  # the usual case
+        true = np.zeros(tuple(sizes.values()), dtype=bool)
+        true[tuple(list(condition.states) if name == condition.variable else slice(None) for name in sizes)] = True
+        return true
     grid = np.indices(tuple(sizes.values()), sparse=True)
     return np.broadcast_to(holds(condition, dict(zip(sizes, grid, strict=True))), tuple(sizes.values()))

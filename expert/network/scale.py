@@ -57,6 +57,10 @@ class Scale:
             return self.intervals
         return tuple(f"{part}, {density}" for density in self.densities for part in self.intervals)
 
+    def states_in(self, interval: int) -> frozenset[int]:
+        """One for each density."""
+        return frozenset(range(interval, len(self.states), len(self.intervals)))
+
     @cached_property
     def edges(self) -> Floats:
         return np.array([-math.inf, *(cut.value for cut in self.cuts), math.inf])

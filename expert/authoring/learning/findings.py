@@ -60,7 +60,9 @@ def finding_in(
     if _IDENTIFIER.fullmatch(fold(name)) and (distinct == answered or distinct > _FEW):
         return "it is an identifier"
     # Rows that are left out make gaps in a count, so the whole column is tried too.
-    if unique and any(_counts_rows(each, decimal) for each in (labels, labels_in(name, column))):
+    if unique and (
+        _counts_rows(labels, decimal) or (len(rows) < len(column) and _counts_rows(labels_in(name, column), decimal))
+    ):
         return "it only numbers the cases"
     if _holds_numbers(labels.states):
         return _numeric(labels, _readings(labels, decimal, error), unique=unique)

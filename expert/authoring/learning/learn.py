@@ -95,11 +95,10 @@ def _labelled_rows(truth: Finding, notes: list[str]) -> Ints:
     rows = np.flatnonzero(truth.values >= 0)
     if blanks := len(truth.values) - len(rows):
         notes.append(f"cases left out because `{truth.name}` is blank: {blanks:,}")
-    if (
-        len(rows)
-        and (truth.values == (last := truth.values[rows[-1]])).sum() == 1
-        and fold(truth.states[last]).rstrip(":") in _TOTALS
-    ):
+    if not len(rows):
+        return rows
+    last = truth.values[rows[-1]]
+    if fold(truth.states[last]).rstrip(":") in _TOTALS and (truth.values == last).sum() == 1:
         notes.append(f"left out the last row, `{truth.states[last]}`: it sums up the others")
         return rows[:-1]
     return rows

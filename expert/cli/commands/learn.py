@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from expert.api import load
 from expert.authoring.learning.learn import Learnt, learn
+from expert.authoring.learning.methods import METHODS
 from expert.authoring.learning.update import WEIGHT, update
 from expert.cli.options import add_json, report_changes
 from expert.cli.output import show_json, tell
@@ -20,7 +21,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--ignore", action="append", default=[], metavar="COLUMN", help="leave this column out")
     parser.add_argument(
         "--likelihoods",
-        choices=("auto", "counted", "trained", "linked"),
+        choices=("auto", *METHODS),
         default="auto",
         help="smoothed counts, weights trained for accuracy, counts that link findings to one another, "
         "or whichever cross-validates best (default)",

@@ -7,8 +7,8 @@ import numpy as np
 from expert.compiler.diagnostic.claims import Claim
 from expert.compiler.diagnostic.shape import Shape
 from expert.compiler.diagnostic.structure import Structure
-from expert.compiler.logic import canonical, conjunction, negation, tested, witness
-from expert.network.conditions import Condition, Or, Term, state_is
+from expert.compiler.logic import canonical, conjunction, negation, witness
+from expert.network.conditions import Condition, Or, Term, state_is, variables_in
 
 
 def forbid_exceptions(claims: Sequence[Claim], structure: Structure) -> None:
@@ -18,7 +18,7 @@ def forbid_exceptions(claims: Sequence[Claim], structure: Structure) -> None:
     for event in events:  # grows as it goes
         if canonical(event) not in seen and witness(event, structure.sizes) is not None:
             seen.add(canonical(event))
-            host = structure.host(tested(event))
+            host = structure.host(variables_in(event))
             if host and (adopted := structure.adopt(host, event)) is not None:
                 host.forbidden.append(adopted)
                 events += _dead_ends(host, structure)

@@ -10,11 +10,11 @@ import numpy as np
 
 from expert.compiler.causes import Cause, causes_of
 from expert.compiler.graph import reachable
-from expert.compiler.logic import complement, conjunction, negation, tested, witness
+from expert.compiler.logic import complement, conjunction, negation, witness
 from expert.compiler.rows import row_of
 from expert.compiler.rulebase import OddsRule, RuleBase
 from expert.network.arrays import Floats
-from expert.network.conditions import ALWAYS, And, Condition, Or, Term, state_is
+from expert.network.conditions import ALWAYS, And, Condition, Or, Term, state_is, variables_in
 from expert.network.names import Names, fold
 from expert.network.network import Node, Rule
 from expert.network.wording import condition_text
@@ -44,7 +44,7 @@ class Claim:
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((*tested(self.condition), self.conclusion.variable)))
+        return tuple(dict.fromkeys((*variables_in(self.condition), self.conclusion.variable)))
 
 
 class Setting:
@@ -152,7 +152,7 @@ def own_claims(name: str, overall: Sequence[Claim], setting: Setting) -> list[Cl
 
 def _alone(cause: Cause, idle: Mapping[Cause, Condition], absent: Mapping[Term, Term], setting: Setting) -> Condition:
     """The cause is in force, no other is, and no other hypothesis that the finding suggests is true."""
-    own = tested(cause.condition)
+    own = variables_in(cause.condition)
     rivals = [
         opposite
         for term, opposite in absent.items()

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from expert.compiler.diagnostic.claims import MOST_TABLED, TOLERANCE, WEAKEST_SUPPORT, Claim, Setting
-from expert.network.arrays import Bools, Floats
-from expert.network.conditions import ALWAYS, Term, truth_table
+from expert.network.arrays import Floats
+from expert.network.conditions import Term, truth_table
 from expert.network.distributions import Distribution, NoisyMax, Table
 
 LARGEST_LIKELIHOOD = 0.8  # so that a "no" counts against a hypothesis without ruling it out
@@ -118,7 +118,8 @@ def _checked(likelihoods: Floats, sign: Term, cause: str, claims: Sequence[Claim
     """The table, with zeros just where a rule says 0 or 1, if every claim holds in it."""
     table = _rows(np.clip(likelihoods, 0, 1), sign)
     table[table < 1e-15] = _ALL_BUT_IMPOSSIBLE
-    events = [_events(claim, {cause: len(table), sign.variable: 2}) for claim in claims]
+    sizes = {cause: len(table), sign.variable: 2}
+    events = [(truth_table(claim.condition, sizes), truth_table(claim.conclusion, sizes)) for claim in claims]
     for claim, (condition, conclusion) in zip(claims, events, strict=True):
         if claim.certain:
             table[condition & (conclusion != bool(claim.probability))] = 0
@@ -131,16 +132,6 @@ def _checked(likelihoods: Floats, sign: Term, cause: str, claims: Sequence[Claim
         if not given or abs(both / given - claim.probability) > TOLERANCE * min(1, 1e3 * claim.probability):
             return None
     return table
-
-
-def _events(claim: Claim, sizes: dict[str, int]) -> tuple[Bools, Bools]:
-    events = np.zeros((2, *sizes.values()), dtype=bool)
-    for event, condition in zip(events, (claim.condition, claim.conclusion), strict=True):
-        if not isinstance(condition, Term):
-            event[:] = condition == ALWAYS or truth_table(condition, sizes)
-        else:
-            (event if condition.variable == next(iter(sizes)) else event.T)[list(condition.states)] = True
-    return events[0], events[1]
 
 
 def _several_causes(

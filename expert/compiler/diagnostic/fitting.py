@@ -10,11 +10,11 @@ from expert.compiler.diagnostic.claims import Claim, Setting, by_variable, overa
 from expert.compiler.diagnostic.outcome import Outcome
 from expert.compiler.diagnostic.sums import scaled
 from expert.compiler.diagnostic.trees import solve_trees
-from expert.compiler.logic import TooTangled, tested
+from expert.compiler.logic import TooTangled
 from expert.compiler.rulebase import RuleBase
 from expert.errors import Note, RuleError
 from expert.network.arrays import Bools
-from expert.network.conditions import truth_table
+from expert.network.conditions import truth_table, variables_in
 from expert.network.distributions import Distribution, Table
 from expert.network.network import Node, Rule
 
@@ -23,7 +23,7 @@ def fitted_variables(base: RuleBase) -> set[str]:
     """The variables that cannot be built from their own statements alone."""
     fitted = base.rates.keys() & base.causal.keys()
     for rule in base.averages:
-        names, concluded = set(tested(rule.condition)), rule.conclusion.variable
+        names, concluded = set(variables_in(rule.condition)), rule.conclusion.variable
         findings = {name for name in names if base.variables[name].kind == "evidence"}
         fitted |= findings - base.fixed or findings
         has_factors = bool(names - findings) and (concluded in base.rates or not findings)
@@ -109,7 +109,7 @@ def _shaping(claims: Sequence[Claim], setting: Setting) -> dict[str, list[Claim]
     """A diagnostic rule shapes the findings that it tests; any other statement, its conclusion."""
     shaping = defaultdict(list)
     for claim in claims:
-        names = tested(claim.condition) if claim.role == "overall" else ()
+        names = variables_in(claim.condition) if claim.role == "overall" else ()
         findings = [name for name in names if setting.is_finding(name)]
         for name in findings + [claim.conclusion.variable] * (len(findings) < len(names) or not findings):
             shaping[name].append(claim)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from expert.compiler.diagnostic.claims import Claim, Setting
 from expert.compiler.diagnostic.reasons import Pointer
-from expert.compiler.logic import complement, tested
-from expert.network.conditions import Term
+from expert.compiler.logic import complement
+from expert.network.conditions import Term, variables_in
 
 _MOST_TERMS = 12  # in a longer rule each term says too little to be worth a sum of its own
 _CLEARLY = 0.3  # in logits
@@ -31,7 +31,7 @@ def _leaning(pointer: Pointer, setting: Setting) -> Claim:
     margin = _CLEARLY if setting.positive(pointer.term)[0] == pointer.term else _SLIGHTLY
     if prior and not claim.certain and not claim.relative:
         lift = _logit(setting.positive(claim.conclusion, claim.probability)[1]) - _logit(prior)
-        margin = min(margin, abs(lift) / (2 * len(tested(claim.condition))))
+        margin = min(margin, abs(lift) / (2 * len(variables_in(claim.condition))))
     least = 1 / (1 + math.exp(-_logit(prior or 0.5) - margin))
     return Claim(claim.rule, "leaning", pointer.term, pointer.conclusion, least, relative=prior is None)
 

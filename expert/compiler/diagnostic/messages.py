@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from expert.compiler.diagnostic.claims import MOST_TABLED, Claim, Setting
 from expert.compiler.diagnostic.moves import Contradiction, Move, ratio_used
 from expert.compiler.diagnostic.sums import Overfull
-from expert.compiler.logic import tested
 from expert.compiler.problems import line_of, lines_of
 from expert.errors import Location, Note
-from expert.network.conditions import Term, state_is
+from expert.network.conditions import Term, state_is, variables_in
 from expert.network.wording import quote
 
 _LISTED = 8  # lines written out in one message
@@ -27,7 +26,7 @@ def contradiction(found: Contradiction, setting: Setting) -> Note:
     rules = [claim for claim in clash if claim.role == "overall"]
     blamed = found.nearest.claim if found.nearest else (rules or clash)[-1]
     here = blamed.rule.location
-    if len(clash) == 1 and blamed.conclusion.variable in tested(blamed.rule.condition):
+    if len(clash) == 1 and blamed.conclusion.variable in variables_in(blamed.rule.condition):
         return Note("error", _circular(blamed, setting), here)
     lines = lines_of(_places_at_fault(clash, setting), here)
     message = (

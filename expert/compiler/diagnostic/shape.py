@@ -58,19 +58,19 @@ class Shape:
         family = {name: sizes[name] for name in (*self.parents, self.name)}
         allowed = np.ones(tuple(family.values()), dtype=bool)
         for event in self.forbidden:
-            allowed &= ~mask(event, family)
+            allowed &= ~truth_table(event, family)
         return allowed
 
     def form(self, sizes: Sizes) -> Form:
         parents = {name: sizes[name] for name in self.parents}
         family = {**parents, self.name: len(self.baseline)}
-        active = np.array([mask(reason.condition, parents).ravel() for reason in self.reasons], dtype=bool)
+        active = np.array([truth_table(reason.condition, parents).ravel() for reason in self.reasons], dtype=bool)
         active = active.reshape(len(self.reasons), self.rows(sizes))
         start = np.log(np.maximum(self._noisy_max(active) if self.graded else self._start(active), 1e-12)).reshape(
             tuple(family.values())
         )
         for condition, term, odds in self.tilts:
-            start += math.log(odds) * (mask(condition, family) & mask(term, family))
+            start += math.log(odds) * (truth_table(condition, family) & truth_table(term, family))
         if self.free:
             start *= np.where(self._combined(active), 1, 0.1).reshape(*parents.values(), 1)
         start[~self.allowed(sizes)] = NEVER
@@ -150,18 +150,9 @@ class Shape:
         if self.free:
             yield each_state(rows[movable], rows[movable], len(rows), _TIE_SPREAD)
         for event in self.ties:
-            entries = np.flatnonzero(mask(event, family))
+            entries = np.flatnonzero(truth_table(event, family))
             yield entries, np.zeros_like(entries), 1, _TIE_SPREAD
 
 
 def smaller_side(states: frozenset[int], size: int) -> frozenset[int]:
     return states if 2 * len(states) <= size else frozenset(range(size)) - states
-
-
-def mask(condition: Condition, sizes: Sizes) -> Bools:
-    """As `truth_table`, and quicker for the usual single test."""
-    if not isinstance(condition, Term):
-        return truth_table(condition, sizes)
-    true = np.zeros(tuple(sizes.values()), dtype=bool)
-    true[tuple(list(condition.states) if name == condition.variable else slice(None) for name in sizes)] = True
-    return true

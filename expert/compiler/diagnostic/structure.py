@@ -20,8 +20,8 @@ from expert.compiler.diagnostic.reasons import (
 )
 from expert.compiler.diagnostic.shape import Shape
 from expert.compiler.graph import reachable
-from expert.compiler.logic import implies, negation, tested
-from expert.network.conditions import And, Condition, Or, Term
+from expert.compiler.logic import implies, negation
+from expert.network.conditions import And, Condition, Or, Term, variables_in
 from expert.network.gates import Gates
 from expert.network.network import Node
 
@@ -68,7 +68,7 @@ class Structure:
 
     def above(self, names: Iterable[str]) -> set[str]:
         """The variables that lead to any of these."""
-        return set(reachable({parent for name in names for parent in self.parents(name)}, self.parents))
+        return reachable({parent for name in names for parent in self.parents(name)}, self.parents)
 
     def is_wide(self, name: str) -> bool:
         shape = self.shapes[name]
@@ -123,12 +123,12 @@ class Structure:
 
     def adopt(self, host: Shape, condition: Condition, also: Sequence[str] = ()) -> Condition | None:
         """Give the host the parents that it needs to test the condition, and return the condition in their terms."""
-        new = [name for name in tested(condition) if name not in (host.name, *host.parents)]
+        new = [name for name in variables_in(condition) if name not in (host.name, *host.parents)]
         if math.prod(self.sizes[name] for name in new) > _TIE_ROWS and isinstance(condition, And | Or):
-            own = [part for part in condition.operands if host.name in tested(part)]
+            own = [part for part in condition.operands if host.name in variables_in(part)]
             rest = sorted((part for part in condition.operands if part not in own), key=self.setting.key)
             condition = type(condition)((*own, self.term(type(condition)(tuple(rest))))) if rest else condition
-        new = sorted({*tested(condition), *also} - {host.name, *host.parents})
+        new = sorted({*variables_in(condition), *also} - {host.name, *host.parents})
         if host.rows(self.sizes) * math.prod(self.sizes[name] for name in new) > MOST_ROWS:
             return None
         host.parents += new
@@ -155,7 +155,7 @@ class Structure:
         for name, shape in self.shapes.items():
             own = [c for c in self.mentions[name] if c.role == "alone" and c.conclusion.variable == name]
             shape.reasons += causal_reasons(own, shape.baseline, self.setting)
-            shape.parents += sorted({parent for claim in own for parent in tested(claim.scope)})
+            shape.parents += sorted({parent for claim in own for parent in variables_in(claim.scope)})
 
     def _turn_round(self, pointers: Sequence[Pointer]) -> None:
         """A conclusion becomes a parent of each finding in its condition, and a reason for it."""
@@ -175,7 +175,7 @@ class Structure:
 
     def _is_stated(self, conclusion: Term, shape: Shape) -> bool:
         rules = self.setting.base.causal.get(shape.name, ())
-        about = [rule.condition for rule in rules if conclusion.variable in tested(rule.condition)]
+        about = [rule.condition for rule in rules if conclusion.variable in variables_in(rule.condition)]
         return any(implies(conclusion, condition, self.sizes) for condition in about)
 
     def _add_factor(self, pointer: Pointer) -> None:
@@ -199,4 +199,4 @@ class Structure:
 
 def through_final(names: Iterable[str], final: Mapping[str, Node]) -> set[str]:
     """The variables, and those that lead to them through nodes that are final."""
-    return set(reachable(names, lambda name: final[name].parents if name in final else ()))
+    return reachable(names, lambda name: final[name].parents if name in final else ())

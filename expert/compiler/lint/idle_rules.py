@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from expert.compiler.causes import Cause, causes_of
-from expert.compiler.logic import TooTangled, can_hold, tested
+from expert.compiler.logic import TooTangled, can_hold
 from expert.compiler.problems import line_of, lines_of
 from expert.compiler.rows import row_of
 from expert.compiler.rulebase import RuleBase
 from expert.errors import Note, RuleError, TooLarge
 from expert.inference.engine import Engine
 from expert.network.answers import Holds
-from expert.network.conditions import Condition
+from expert.network.conditions import Condition, variables_in
 from expert.network.distributions import NoisyMax
 from expert.network.network import Network, Node, Rule
 from expert.network.variable import Variable
@@ -63,10 +63,10 @@ def _impossible(rules: Sequence[Rule], network: Network) -> Iterator[Note]:
     doubtful = network.descendants(name for name, node in network.nodes.items() if _has_zero(node))
     suspects: dict[Condition, list[Rule]] = {}
     for rule in rules:
-        if not doubtful.isdisjoint(tested(rule.condition)):
+        if not doubtful.isdisjoint(variables_in(rule.condition)):
             suspects.setdefault(rule.condition, []).append(rule)
     after_decisions = network.descendants(network.decisions)
-    conditions = [condition for condition in suspects if after_decisions.isdisjoint(tested(condition))]
+    conditions = [condition for condition in suspects if after_decisions.isdisjoint(variables_in(condition))]
     engine = Engine(network)
     for condition in conditions[: _MOST_WORK // max(1, len(network.nodes))]:
         if engine.log_evidence([Holds(condition)]) == -math.inf:

@@ -140,8 +140,7 @@ def _states_meant(network: Network, answer: Answer, name: str) -> frozenset[int]
     """The states of one variable that an answer points to; all of them, if that cannot be said."""
     scale = network.variables[name].scale
     if isinstance(answer, Reading) and scale:
-        interval, count = int(scale.interval_of(answer.value)), len(scale.intervals)
-        return frozenset(range(interval, len(scale.states), count))
+        return scale.states_in(int(scale.interval_of(answer.value)))
     if isinstance(answer, Holds) and isinstance(answer.condition, Term):
         return answer.condition.states
     return frozenset(range(network.sizes[name]))

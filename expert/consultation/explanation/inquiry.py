@@ -10,7 +10,6 @@ import numpy as np
 from expert.consultation.explanation.result import Accuracy
 from expert.consultation.ranking import Ranking, concluded, rankings
 from expert.errors import AnswerError, TooLarge, Unreliable
-from expert.inference.beliefs import exponentials
 from expert.inference.engine import Engine
 from expert.inference.results import Posteriors, Probability
 from expert.inference.settings import AUTO, Settings
@@ -154,8 +153,3 @@ def _share(belief: Floats, term: Term) -> float:
 
 def without(answers: Answers, at: int) -> Answers:
     return (*answers[:at], *answers[at + 1 :])
-
-
-def unlogged(logarithm: float) -> float:
-    """exp, but 0 only for −inf."""
-    return float(exponentials(np.array(logarithm)))

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from expert.compiler.given import read_event
+from expert.compiler.logic import complement
 from expert.errors import AnswerError, ExpertError
 from expert.network.conditions import Term, state_is
 from expert.network.names import listing
@@ -19,8 +20,7 @@ class Subject(NamedTuple):
         return Subject(state_name(network.variables[variable], state), state_is(variable, state))
 
     def negated(self, network: Network) -> Term:
-        variable, states = self.term.variable, self.term.states
-        return Term(variable, frozenset(range(network.sizes[variable])) - states)
+        return complement(self.term, network.sizes)
 
 
 def subject_named(network: Network, name: str) -> Subject:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from expert.consultation.explanation.inquiry import Answers, Inquiry, unlogged
+from expert.consultation.explanation.inquiry import Answers, Inquiry
 from expert.consultation.explanation.result import Result
 from expert.consultation.ranking import Ranked, Ranking
+from expert.inference.beliefs import unlogged
 from expert.inference.evidence import prepare
 from expert.network.answers import Answer, Holds, Reading, Weights
 from expert.network.arrays import log, log_sum

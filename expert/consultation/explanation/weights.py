@@ -12,9 +12,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from expert.consultation.explanation.grounds import Ground, Grounds
-from expert.consultation.explanation.inquiry import Answers, Inquiry, unlogged
+from expert.consultation.explanation.inquiry import Answers, Inquiry
 from expert.consultation.explanation.result import Result
 from expert.consultation.explanation.subjects import Subject, subject_named
+from expert.inference.beliefs import unlogged
 from expert.network.conditions import Term
 from expert.network.network import Network
 
