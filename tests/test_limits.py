@@ -1,6 +1,7 @@
 """The limits of docs/limits.md that no one module's tests own, each through the command."""
 
 import io
+import shutil
 
 import pytest
 
@@ -42,6 +43,8 @@ CASES = {
 
 @pytest.mark.parametrize(("file", "text", "command", "named"), CASES.values(), ids=CASES)
 def test_input_past_a_limit_is_refused(run, tmp_path, monkeypatch, file, text, command, named):
+    if "m.svg" in command and not shutil.which("dot"):
+        pytest.skip("needs Graphviz")
     monkeypatch.chdir(tmp_path)
     (tmp_path / file).write_text(text())
     result = run(*command, file)
