@@ -16,7 +16,7 @@ def jsonable(value: Any) -> Any:
         return value
     if hasattr(value, "as_json"):
         return value.as_json()
-    if is_dataclass(value) or hasattr(value, "_asdict"):
+    if type(value) not in (dict, list, tuple) and (is_dataclass(value) or hasattr(value, "_asdict")):
         return fields_json(value)
     if isinstance(value, dict):
         return {key: jsonable(item) for key, item in value.items()}

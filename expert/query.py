@@ -135,8 +135,9 @@ def _diagnosis(engine: Engine, answers: Sequence[Answer], settings: Settings) ->
     network = engine.network
     wanted = dict.fromkeys([*network.hypotheses, *concluded(network, engine.settled(answers))])
     posteriors = engine.posteriors(answers, list(wanted), settings)
-    urgent = [advice for advice in advice_for(engine, answers, posteriors) if advice.urgent]
-    return Diagnosis(rankings(network, posteriors), conclusions(network, posteriors), urgent, posteriors)
+    ranked = rankings(network, posteriors)
+    urgent = [advice for advice in advice_for(engine, answers, posteriors, ranked) if advice.urgent]
+    return Diagnosis(ranked, conclusions(network, posteriors), urgent, posteriors)
 
 
 def _jointly(engine: Engine, variables: Sequence[str], settings: Settings) -> list[str]:

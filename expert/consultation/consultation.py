@@ -74,7 +74,8 @@ class Consultation:
         self._history: tuple[_Change, ...] = ()
         self._step: Question | Stop | None = None  # the policy's choice for this position, once it is known
         self._known: dict[tuple[Answer, ...], Posteriors] = {}  # earlier posteriors, which explanations reuse
-        self.tell(given, asked=False)
+        if given is not None:
+            self.tell(given, asked=False)
 
     def __repr__(self) -> str:
         return f"<Consultation with {len(self.answers)} answers>"
@@ -145,11 +146,11 @@ class Consultation:
 
     def ranking(self) -> Ranking:
         """Every hypothesis, best first."""
-        return best_first(chain.from_iterable(self.rankings()))
+        return best_first(chain.from_iterable(self.position.rankings))
 
     def rankings(self) -> list[Ranking]:
         """Each group apart, and the yes/no hypotheses in one list."""
-        return self.position.rankings
+        return [Ranking(each) for each in self.position.rankings]  # copies, which the caller may change
 
     def conclusions(self) -> Ranking:
         """The intermediate conclusions, best first."""

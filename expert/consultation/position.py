@@ -40,7 +40,7 @@ class Position:
         wanted = concluded(self.engine.network, self.engine.settled(self.answers))
         return self.engine.posteriors(self.answers, wanted, self.settings)
 
-    @property
+    @cached_property
     def rankings(self) -> list[Ranking]:
         return rankings(self.engine.network, self.posteriors)
 
@@ -50,7 +50,7 @@ class Position:
 
     @property
     def advice(self) -> list[Advised]:
-        return advice_for(self.engine, self.answers, self.posteriors)
+        return advice_for(self.engine, self.answers, self.posteriors, self.rankings)
 
     @property
     def nothing_likely(self) -> bool:

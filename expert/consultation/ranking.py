@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import chain
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from expert.displayed import Displayed
@@ -91,26 +93,28 @@ def conclusions(network: Network, posteriors: Posteriors) -> Ranking:
 
 def best_first(entries: Iterable[Ranked]) -> Ranking:
     """Ties keep the author's order."""
-    return Ranking(sorted(entries, key=lambda entry: -entry.probability))
+    return Ranking(sorted(entries, key=attrgetter("probability"), reverse=True))
 
 
 def likely(ranked: Iterable[Ranking]) -> list[Ranked]:
     """The hypotheses that are more probable than not, and the rivals that lead with at least a third."""
-    return [
-        entry
-        for ranking in ranked
-        for entry in ranking
-        if entry.probability >= (max(ranking[0].probability, _LEADS_RIVALS) if entry.group else LIKELY) - _ROUNDING
-    ]
+    found: list[Ranked] = []
+    for ranking in filter(None, ranked):
+        least = (max(ranking[0].probability, _LEADS_RIVALS) if ranking[0].group else LIKELY) - _ROUNDING
+        found += [entry for entry in ranking if entry.probability >= least]
+    return found
 
 
-def advice_for(engine: Engine, answers: Sequence[Answer], posteriors: Posteriors) -> list[Advised]:
+def advice_for(
+    engine: Engine, answers: Sequence[Answer], posteriors: Posteriors, ranked: Iterable[Ranking]
+) -> list[Advised]:
     """The advice whose condition has reached its mark or, with no mark, is likely. The most urgent comes first."""
     network, advised = engine.network, []
-    leaders = {(each.variable, each.state) for each in likely(rankings(network, posteriors))} if network.advice else ()
+    leaders = {(each.variable, each.state) for each in likely(ranked)}
     for advice, p in advice_chances(engine, network.advice, answers, posteriors).items():
-        applies = has_reached_mark(advice, p) or (advice.mark is None and advice.state in leaders)
-        if applies or (advice.state in leaders and not advice.stated_urgency):  # a leader under its mark is no alarm
+        leads = p >= _LEADS_RIVALS - _ROUNDING and advice.state in leaders
+        applies = has_reached_mark(advice, p) or (leads and advice.mark is None)
+        if applies or (leads and not advice.stated_urgency):  # a leader under its mark is no alarm
             name = _condition_name(advice, network)
             advised.append(
                 Advised(name, p, advice.text, applies and advice.urgent, advice.urgency if applies else "routine")
@@ -140,20 +144,25 @@ def advice_chances(
 ) -> dict[Advice, float]:
     """The probability of each condition that waits on no decision. Those on hypotheses need no further inference."""
     chances: dict[Advice, float] = {}
+    beliefs: dict[str, list[float]] = {}
+    others = []
     for each in advice:
         term = each.condition
-        if isinstance(term, Term) and term.variable in posteriors:
-            chances[each] = min(sum(map(posteriors.array(term.variable).item, sorted(term.states))), 1.0)
+        if isinstance(term, Term) and term.variable not in beliefs and term.variable in posteriors:
+            beliefs[term.variable] = posteriors.array(term.variable).tolist()
+        if isinstance(term, Term) and term.variable in beliefs:
+            chances[each] = min(math.fsum(map(beliefs[term.variable].__getitem__, term.states)), 1.0)
         elif set(engine.settled(answers)).issuperset(variables_in(term)):
-            chances[each] = math.nan
-    if others := [each for each, p in chances.items() if math.isnan(p)]:
+            chances[each] = math.nan  # keeps its place
+            others.append(each)
+    if others:
         found = engine.probabilities([each.condition for each in others], answers)
         chances |= zip(others, map(float, found), strict=True)
     return chances
 
 
 def _ranked(variables: list[Variable], posteriors: Posteriors) -> Ranking:
-    return best_first(entry for each in variables for entry in _entries(each, posteriors.array(each.name).tolist()))
+    return best_first(chain.from_iterable(_entries(each, posteriors.array(each.name).tolist()) for each in variables))
 
 
 def _entries(variable: Variable, belief: list[float]) -> list[Ranked]:

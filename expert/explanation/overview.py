@@ -39,7 +39,7 @@ def explain(inquiry: Inquiry) -> Explanation:
         conclusions=conclusions(network, beliefs),
         leaders=hows(inquiry, subjects),
         misfit=misfit(inquiry),
-        advice=advice_for(inquiry.engine, inquiry.given, beliefs),
+        advice=advice_for(inquiry.engine, inquiry.given, beliefs, ranked),
         decision=inquiry.decision(inquiry.answers),
         accuracy=inquiry.accuracy,
     )

@@ -1,5 +1,6 @@
 """What inference gives: normalised probabilities, with the method that found them and how far to trust it."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, compress, repeat
@@ -78,9 +79,10 @@ def unlogged(logarithm: float) -> float:
 
 def normalised(logs: Floats) -> tuple[Floats, float]:
     """The distribution in proportion to exp(logs), and the log of their total."""
-    total = float(log_sum(logs))
-    if total == -np.inf:
+    top = float(logs.max())
+    if top == -math.inf:
         raise ImpossibleEvidence
+    total = top + math.log(np.exp(logs - top).sum())
     return exponentials(logs - total), total
 
 

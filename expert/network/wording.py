@@ -84,9 +84,10 @@ def answer_text(answer: Answer, names: Names) -> str:
 
 def _term_text(term: Term, names: Names) -> str:
     variable = names.variables[term.variable]
-    name, others = quote(variable.name), set(range(len(variable.states))) - term.states
+    name = quote(variable.name)
     if variable.yes is not None and not variable.faults and len(term.states) == 1:
         return name if variable.yes in term.states else f"NOT {name}"
+    others = set(range(len(variable.states))) - term.states
     if variable.scale and others and (ranges := _ranges_text(name, variable.scale, term.states)):
         return ranges
     if len(others) == 1 and len(term.states) > 1:

@@ -154,3 +154,10 @@ def test_groups_are_ranked_apart_and_yes_no_hypotheses_together():
 def test_bad_stop_settings_are_refused(colds, setting):
     with pytest.raises(expert.ExpertError, match="must be"):
         colds.consult(**setting)
+
+
+def test_changing_a_returned_ranking_leaves_the_consultation_as_it_was():
+    visit = expert.parse("HYPOTHESES cold <0.8>, flu <0.2>\nIF flu THEN fever <0.9> ELSE <0.1>").consult()
+    visit.rankings()[0].reverse()
+    visit.rankings().clear()
+    assert [each.name for each in visit.rankings()[0]] == ["cold", "flu"]

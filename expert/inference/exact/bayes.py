@@ -7,6 +7,7 @@ Findings that rules join by AND depend on the hypothesis through one helper vari
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -50,15 +51,13 @@ class LikelihoodTable:
 
     def row(self, name: str, log_weights: Floats) -> Floats:
         """log P(answer | h) for each h."""
-        rows = self._log_rows(name)
-        weights = log_weights.tolist()
-        if weights.count(-np.inf) == len(weights) - 1 and 0 in weights:
-            return rows[weights.index(0)]
-        return log_sum(rows + log_weights[:, None], axis=0)
+        if (state := _certain_state(log_weights.tobytes())) is not None:
+            return self.log_likelihoods[self.layout.places[name].start + state]
+        return log_sum(self._log_rows(name) + log_weights[:, None], axis=0)
 
     def log_joint(self, evidence: Evidence) -> Floats:
         """log P(h, answers) for each h."""
-        return sum((self.row(name, logs) for name, logs in evidence.items()), self.log_prior)
+        return sum(map(self.row, evidence, evidence.values()), self.log_prior)
 
     def marginals(self, evidence: Evidence, targets: Sequence[str], log_weights: Floats | float = 0) -> Estimate:
         """`log_weights` is further virtual evidence on the hypothesis."""
@@ -114,9 +113,8 @@ class LikelihoodTable:
 
     def _answered(self, name: str, log_weights: Floats, log_belief: Floats) -> Floats:
         """P(state | answers) for an answered variable, whose answer need not have been certain."""
-        possible = log_weights > -np.inf
-        if np.count_nonzero(possible) == 1:
-            return possible.astype(float)
+        if _certain_state(log_weights.tobytes()) is not None:
+            return np.exp(log_weights)
         row = self.row(name, log_weights)
         without = log_belief - np.where(row > -np.inf, row, 0.0)
         return normalised(log_sum(self._log_rows(name) + without, axis=1) + log_weights)[0]
@@ -136,6 +134,13 @@ class LikelihoodTable:
             else:
                 groups.append((rows, states.astype(np.int16 if len(rows) <= most else np.int32) + 1))
         return groups
+
+
+@lru_cache(maxsize=256)
+def _certain_state(log_weights: bytes) -> int | None:
+    """The state of a certain answer, whose log-likelihoods are 0 there and −inf elsewhere."""
+    weights = np.frombuffer(log_weights).tolist()
+    return weights.index(0) if weights.count(-np.inf) == len(weights) - 1 and 0 in weights else None
 
 
 class TwoLevelTable:
