@@ -20,6 +20,7 @@ from expert.jsonable import jsonable
 from expert.present.json import Json, explanations_json, query_json, step_json
 from expert.server import openapi
 from expert.server.guard import body_of, refuse_other_sites
+from expert.server.quick_steps import is_quick
 from expert.server.site import Served, Site
 
 
@@ -34,7 +35,7 @@ def routes(site: Site) -> list[Route]:
 
 
 def json_response(data: Any) -> Response:
-    return Response(json.dumps(data, allow_nan=False, separators=(",", ":")), media_type="application/json")
+    return Response(_ENCODER.encode(data), media_type="application/json")
 
 
 def read_json(text: bytes, check: Callable[[Any], Any]) -> Any:
@@ -52,6 +53,7 @@ def _no_constant(name: str) -> None:
     raise ValueError(f"{name} is not a number; write null for don't know")
 
 
+_ENCODER = json.JSONEncoder(check_circular=False, allow_nan=False, separators=(",", ":"))
 # A whole number too long for a float becomes infinity, which answers already refuse.
 _DECODER = json.JSONDecoder(parse_constant=_no_constant, parse_int=lambda n: float(n) if len(n) > 16 else int(n))
 
@@ -63,6 +65,8 @@ def _checker(operation: str) -> Any:
 
 async def _computed(operation: str, work: Callable[[Served, Json], Any], site: Site, request: Request) -> Response:
     served, body = await site.served(request), read_json(await body_of(request), _checker(operation))
+    if work is _step and is_quick(served.model.engine, body.get("answers", ())):
+        return json_response(work(served, body))
     return await site.workers.run(lambda: json_response(work(served, body)))
 
 

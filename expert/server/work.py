@@ -1,4 +1,4 @@
-"""Runs each request's inference on a thread, so that a heavy one stalls no others, and stops it at a time limit."""
+"""Runs a request's inference on a thread, so that a heavy one stalls no others, and stops it at a time limit."""
 
 import asyncio
 import ctypes

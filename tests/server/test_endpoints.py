@@ -3,6 +3,7 @@
 import io
 import json
 import random
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -159,7 +160,7 @@ def test_a_heavy_request_is_stopped_and_stalls_no_other(serve, monkeypatch):
     monkeypatch.setattr("expert.consultation.position.Agenda", agenda)
     with httpx.Client(base_url=f"{serve('car', time_limit=2)}/api/models/car") as client, ThreadPoolExecutor() as pool:
         client.post("/step")
-        heavy = pool.submit(client.post, "/step", json={"answers": [{"name": "cranks", "value": False}]})
+        heavy = pool.submit(client.post, "/step", json={"answers": [{"name": "cranks OR clicks", "value": True}]})
         while not turns:
             time.sleep(0.01)
         assert client.post("/step").is_success
@@ -168,6 +169,41 @@ def test_a_heavy_request_is_stopped_and_stalls_no_other(serve, monkeypatch):
         last = turns[0]
         assert client.post("/step").is_success
         assert turns == [last]
+
+
+def gates(count, words="s{0}"):
+    signs = "".join(f"IF flu THEN s{i} <0.9> ELSE <0.1>\n" for i in range(2 * count))
+    return FLU + signs + "".join(f"ASK s{count + i} IF {words.format(i)}\n" for i in range(count))
+
+
+@pytest.mark.parametrize(
+    ("model", "answers", "on_a_thread"),
+    [
+        ("car", [("cranks", False), ("lights", "dim"), ("left on", None)], False),
+        ("car", [("cranks OR clicks", True)], True),
+        ("car", [("lights", {"bright": 1, "dim": 4, "off": 2})], True),
+        ("car", [("cranks", False)] * 51, True),
+        ("triage", [], True),
+        ("airport", [], True),
+        (gates(3), [], False),
+        (gates(3, "s{0} OR fever"), [], True),
+        (gates(30) + 'ADVICE flu <0.1> "Rest."', [], True),
+        (gates(60), [], True),
+    ],
+    ids=lambda value: str(value)[-24:],
+)
+def test_only_a_step_that_is_sure_to_be_quick_runs_without_a_time_limit(monkeypatch, model, answers, on_a_thread):
+    threads = set()
+
+    def agenda(*arguments):
+        threads.add(threading.current_thread().name.startswith("expert"))
+        return Agenda(*arguments)
+
+    monkeypatch.setattr("expert.consultation.position.Agenda", agenda)
+    client = TestClient(app({"m": expert.parse(model) if "\n" in model else model}))
+    body = {"answers": [{"name": name, "value": value} for name, value in answers]}
+    assert client.post("/api/models/m/step", json=body).is_success
+    assert threads == {on_a_thread}
 
 
 def test_schemathesis_finds_no_fault(serve, tmp_path, monkeypatch):
