@@ -15,7 +15,7 @@ from expert.compiler.diagnostic.queries import Query
 from expert.compiler.diagnostic.solver import LARGE, Jacobian
 from expert.network.arrays import Floats, Ints
 
-_LONG_ROW = 16  # parameters in a row of a table, past which its normaliser is kept out of the sparse Jacobian
+_LONG_ROW = 16  # parameters in a row of a table; a longer or much-read row's normaliser would fill the sparse Jacobian
 
 
 class _Layer(NamedTuple):
@@ -34,24 +34,27 @@ class Circuit:
         *offsets, self.size = np.cumsum([0, *(query.size for query in queries)]).tolist()
         placed = list(zip(queries, offsets, strict=True))
         self.answers, self.layers = np.array([query.answer + offset for query, offset in placed]), _layers(placed)
-        reads = [(first + offset, cells) for query, offset in placed for first, cells in query.inputs]
-        self.inputs = _ranges(np.array([first for first, _ in reads]), np.array([len(cells) for _, cells in reads]))
+        read = [(first + offset, cells) for query, offset in placed for first, cells in query.inputs]
+        self.inputs = _ranges(np.array([first for first, _ in read]), np.array([len(cells) for _, cells in read]))
         self.input_rows = self.rows[np.searchsorted(offsets, self.inputs, side="right") - 1]
-        cells = np.concatenate([cells for _, cells in reads])
+        cells = np.concatenate([cells for _, cells in read])
         self.softmax, self.cells, self.parameters = softmax.restricted(cells)
         self.input_cells = np.searchsorted(self.cells, cells)
 
         # d log p / dx is the cell's own row of A, less the mean of A over its row of the table.
         entry_rows, read_rows = self.softmax.rows[self.softmax.cells], self.softmax.rows[self.input_cells]
-        is_long = np.bincount(entry_rows, minlength=len(self.cells)) > _LONG_ROW
+        lengths, reads = (np.bincount(each, minlength=len(self.cells)) for each in (entry_rows, read_rows))
+        is_long = (lengths > _LONG_ROW) | ((lengths > 1) & (reads > max(self.count, LARGE) / 4))
         self._own, self._own_entries = _joined(self.input_cells, self.softmax.cells)
         self._short, self._short_entries = _joined(np.where(is_long[read_rows], len(is_long), read_rows), entry_rows)
         entries = np.append(self._own_entries, self._short_entries)
-        self._places = self.input_rows[np.append(self._own, self._short)], self.softmax.parameters[entries]
+        places = self.input_rows[np.append(self._own, self._short)], self.softmax.parameters[entries]
+        self._sparse = _matrix(*places, (self.count, len(self.parameters)), is_sparse=self.count >= LARGE)
         self._long, self._long_entries = np.flatnonzero(is_long[read_rows]), np.flatnonzero(is_long[entry_rows])
-        rank, self._rank = np.cumsum(is_long) - 1, int(is_long.sum())
-        self._left = self.input_rows[self._long], rank[read_rows[self._long]]
-        self._right = rank[entry_rows[self._long_entries]], self.softmax.parameters[self._long_entries]
+        ranks, rank = np.cumsum(is_long) - 1, int(is_long.sum())
+        self._left = _matrix(self.input_rows[self._long], ranks[read_rows[self._long]], (self.count, rank))
+        places = ranks[entry_rows[self._long_entries]], self.softmax.parameters[self._long_entries]
+        self._right = _matrix(*places, (rank, len(self.parameters)))
 
     def run(self, x: Floats) -> tuple[Floats, Callable[[], Jacobian]]:
         """The log odds, and a function that gives their Jacobian by x."""
@@ -61,15 +64,9 @@ class Circuit:
         def jacobian() -> Jacobian:
             by_input, scales = backward(), self.softmax.scales
             means = -scales * np.exp(logs[self.softmax.cells])
-            own, short = (
-                by_input[self._own] * scales[self._own_entries],
-                by_input[self._short] * means[self._short_entries],
-            )
-            return Jacobian(
-                _matrix(np.append(own, short), self._places, (self.count, len(x)), is_sparse=self.count >= LARGE),
-                _matrix(by_input[self._long], self._left, (self.count, self._rank)),
-                _matrix(means[self._long_entries], self._right, (self._rank, len(x))),
-            )
+            own = by_input[self._own] * scales[self._own_entries]
+            sparse = self._sparse(np.append(own, by_input[self._short] * means[self._short_entries]))
+            return Jacobian(sparse, self._left(by_input[self._long]), self._right(means[self._long_entries]))
 
         return odds, jacobian
 
@@ -83,11 +80,12 @@ class Circuit:
         values[self.inputs] = logs[self.input_cells]
         shares = []
         for layer in self.layers:
-            products = values[layer.products].sum(axis=0)
-            top = np.full(len(layer.sums), -np.inf)
-            np.maximum.at(top, layer.owners, products)
-            products -= top[layer.owners]
-            total = np.bincount(layer.owners, np.exp(products, out=products))
+            products, top = values.take(layer.products).sum(axis=0), np.zeros(len(layer.sums))
+            if layer.is_complement or products.min() < -600:  # otherwise nothing underflows or loses digits
+                top[:] = -np.inf
+                np.maximum.at(top, layer.owners, products)
+                products -= top[layer.owners]
+            total: Any = np.bincount(layer.owners, np.exp(products, out=products))
             logged = top + np.log(total)
             if layer.is_complement:
                 rest = np.maximum(-np.expm1(logged), 1e-16)
@@ -124,13 +122,16 @@ def _layers(queries: Iterable[tuple[Query, int]]) -> list[_Layer]:
     return layers
 
 
-def _matrix(values: Floats, places: tuple[Ints, Ints], shape: tuple[int, int], *, is_sparse: bool = False) -> Any:
-    """The matrix in which the values are added at their places."""
+def _matrix(rows: Ints, columns: Ints, shape: tuple[int, int], *, is_sparse: bool = False) -> Callable[[Floats], Any]:
+    """A function that gives the matrix in which values are added at these places."""
+    places = rows * shape[1] + columns
     if not is_sparse:
-        return np.bincount(places[0] * shape[1] + places[1], values, shape[0] * shape[1]).reshape(shape)
+        return lambda values: np.bincount(places, values, shape[0] * shape[1]).reshape(shape)
     from scipy.sparse import csr_array
 
-    return csr_array((values, places), shape)
+    distinct, which = np.unique(places, return_inverse=True)
+    pattern = distinct % shape[1], np.searchsorted(distinct, np.arange(shape[0] + 1) * shape[1])
+    return lambda values: csr_array((np.bincount(which, values), *pattern), shape)
 
 
 def _joined(keys: Ints, sorted_keys: Ints) -> tuple[Ints, Ints]:

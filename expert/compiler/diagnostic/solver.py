@@ -4,6 +4,7 @@ The method is Gauss–Newton with Levenberg–Marquardt damping, on a smoothed |
 step. The penalty is raised by stages, so that the estimate moves away from the prior's centre gradually.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -90,7 +91,8 @@ def solve(problem: Problem, x: Floats, limits: tuple[Floats, Floats] = _NO_LIMIT
     misses = np.abs(found.residuals[~found.held & ~problem.is_bound])
     if len(misses) and misses.max() < KNEE:  # so near that there may be no clash at all
         firmer = problem._replace(penalties=np.where(penalties < PENALTY, penalties, 30 * penalties))
-        closer = _made_exact(problem, _descend(firmer, x, _NO_LIMITS, _NEARLY, 40, 0.03))
+        steps = 40 if len(penalties) < LARGE else 25
+        closer = _made_exact(problem, _descend(firmer, x, _NO_LIMITS, _NEARLY, steps, 0.03))
         return closer if np.all(closer.held | problem.is_bound) else found
     return found
 
@@ -111,7 +113,7 @@ def _descend(
         return float(x @ x / 2 + penalties @ costs)
 
     (r, jacobian), damping, multipliers = residuals(x), 1.0, np.zeros(len(penalties))
-    for _ in range(int(steps * (3 if len(r) <= _FEW / 2 else 1 if len(r) < 2 * LARGE else 0.6))):
+    for _ in range(math.ceil(steps * (3 if len(r) <= _FEW / 2 else 1 if len(r) < LARGE else 0.6))):
         before, excess, active = objective(x, r), r - r.clip(*limits), r < ceiling + smoothing
         size = np.hypot(r, smoothing)
         size *= 1 + size / knee
