@@ -115,12 +115,12 @@ def certainty_factors(rules, seen, prior):
     return 1 - doubt + 1e-6 * prior
 
 
-def scores(sources, folder):
+def scores(sources, folder, split=0):
     """By source and style: top-1 for certainty factors, for us, and for us with nothing declared; and our log loss."""
     found = {}
     for source, make in sources.items():
         seen, truth = make(folder)
-        order = np.random.default_rng(0).permutation(len(truth))
+        order = np.random.default_rng(split).permutation(len(truth))
         known, new = order[: len(order) // 2], order[len(order) // 2 :][:1500]
         prior = (np.bincount(truth[known], minlength=truth.max() + 1).clip(1) / len(known)).round(3)
         prior[prior.argmax()] += 1 - prior.sum()

@@ -12,18 +12,18 @@ from benchmarks.gut_numbers import gut_base, moved, posteriors, text_of
 
 CAR = Path(__file__).parent.parent / "tests" / "conformance" / "drafts" / "car.rules"
 SHARED = {"high mileage", "overdue service", "engine light", "rough idle", "stalls", "whine", "when braking"}
-BASES = 100
+BASES, FIRST_SEED = 1000, 5000  # the constants were chosen on lower seeds
 
 
 def run(data: Path | None) -> None:
     report("Compiling diagnostic rules", ["rule base", "rules", "numbers moved", "CPU seconds"], timings())
-    jumps, shares = np.array([steadiness(seed) for seed in range(1000, 1000 + BASES)]).T
+    jumps, shares = np.array([steadiness(seed) for seed in range(FIRST_SEED, FIRST_SEED + BASES)]).T
     rows = [
         ("numbers that gave way", f"{shares.mean():.1%}"),
         ("bases in which some posterior moved by 0.1", f"{np.mean(jumps >= 0.1):.1%}"),
         ("the largest change of a posterior, median", f"{np.median(jumps):.3f}"),
     ]
-    report(f"{BASES} bases of 20 gut numbers, one of them then lowered by 0.01", ["", ""], rows)
+    report(f"{BASES:,} bases of 20 gut numbers, one of them then lowered by 0.01", ["", ""], rows)
     if data:
         from benchmarks.authors import FURTHER, TUNED_ON, scores
 
@@ -42,12 +42,14 @@ def timings():
     car = CAR.read_text().partition("\nCASE")[0]
     bases = {
         "car.rules": car,
+        "gut numbers, 10 rivals": text_of(*gut_base(1, 100, 10, 40)[:2]),
         "ten copies, each with its own group": copies(car, 10, connected=False),
         "ten copies in one group, sharing seven findings": copies(car, 10, connected=True),
         "exact numbers, 60 rivals": text_of(*gut_base(1, 600, 60, 250, noise=0)[:2]),
         "gut numbers, 28 rivals": text_of(*gut_base(1, 1000, 28, 500, noise=0.05)[:2]),
         "LS and LN, 90 independent diseases": classic_base(),
     }
+    expert.parse("IF e THEN h <0.8>")  # so that the first row does not time the imports
     for name, text in bases.items():
         start = time.process_time()
         model = expert.parse(text)

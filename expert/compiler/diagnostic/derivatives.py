@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -23,13 +24,15 @@ from expert.compiler.diagnostic.structure import Structure
 from expert.compiler.rows import row_of
 from expert.compiler.rulebase import OddsRule, RuleBase
 from expert.network.arrays import Floats
-from expert.network.conditions import variables_in
+from expert.network.conditions import Term, variables_in
 from expert.network.distributions import Table
 from expert.network.network import Rule
 
 Gradient = dict[str, Any]  # for each node, an array like its table or, for a noisy-MAX, (leak, links)
 _Number = tuple[Rule | OddsRule, str]  # a rule, and the field that holds the number
-_STEP = 1e-6
+_Change = tuple[Any, Floats]  # places among the targets and centres, and how fast each moves
+_UNKNOWN: _Change = [0], np.array([np.nan])
+_STEP = 1e-7  # in log odds
 
 
 class FitSlopes:
@@ -87,46 +90,64 @@ class FitSlopes:
         return max(int(array.max()) for each in self.estimate.parameters.fitted.values() for array in each.arrays) + 1
 
     @cached_property
-    def _changes(self) -> dict[_Number, tuple[Any, Floats]]:
+    def _changes(self) -> dict[_Number, _Change]:
         """How each number changes the targets and the centres: where, and how fast."""
-        changes: dict[_Number, tuple[Any, Floats]] = {}
-        now = self._layout(self.base, self.base.unfitted)
+        changes, weak = dict[_Number, _Change](), defaultdict[Term, list[Rule]](list)
+        now, weights, written = self._layout(self.base, self.base.unfitted), self._weights(), {*self.base.overall}
         places = {
             (c.rule.location, c.condition, c.conclusion): i
             for i, c in enumerate(self.estimate.constraints)
             if c.role == "overall" and c.probability == c.rule.probability
         }
-        lookalikes = self._lookalikes()
+        shaping = {each.constraint for each in self.estimate.structure.clauses if each.support < 1}
         for rule, field in self._numbers():
-            value, place = getattr(rule, field), places.get((rule.location, rule.condition, rule.conclusion))
-            scale = value * (1 - value) if isinstance(rule, Rule) else value
-            if not scale:
-                changes[rule, field] = [0], np.array([np.nan])
-            elif (
-                place is not None
-                and field != "necessity"
-                and all(map(self.context.is_finding, variables_in(rule.condition)))
-            ):
-                own = {place: 1.0, **lookalikes[self.constraints[place]]}  # it shapes nothing else
-                changes[rule, field] = [*own], np.array([*own.values()]) / scale
-            else:
-                after = self._layout(*self._changed(rule, rule._replace(**{field: value + _STEP * scale})))
-                differs = np.flatnonzero(after != now) if len(after) == len(now) else None
-                changes[rule, field] = (
-                    ([0], np.array([np.nan]))
-                    if differs is None
-                    else (differs, (after[differs] - now[differs]) / (_STEP * scale))
-                )
+            place = places.get((rule.location, rule.condition, rule.conclusion))
+            is_plain = field != "necessity" and all(map(self.context.is_finding, variables_in(rule.condition)))
+            if not _scale(rule, field):
+                changes[rule, field] = _UNKNOWN
+            elif place is not None and is_plain and self.constraints[place] not in shaping:
+                own = {place: 1.0, **weights[self.constraints[place]]}  # it shapes nothing else
+                changes[rule, field] = [*own], np.array([*own.values()]) / _scale(rule, field)
+            elif isinstance(rule, Rule) and rule in written and is_plain:
+                weak[rule.conclusion].append(rule)
+        for rules in ([*filter(None, each)] for each in zip_longest(*weak.values())):
+            changes |= self._together(rules, now) if len(rules) > 2 else {}
+        for rule, field in (number for number in self._numbers() if number not in changes):
+            changes[rule, field], scale = _UNKNOWN, _scale(rule, field)
+            if len(after := self._layout(*self._changed(rule, _stepped(rule, field)))) == len(now):
+                differs = np.flatnonzero(after != now)
+                changes[rule, field] = differs, (after[differs] - now[differs]) / (_STEP * scale)
         return changes
 
-    def _lookalikes(self) -> dict[Constraint, dict[int, float]]:
-        """For each rule, where the centres of its look-alikes are, and their derivatives by its log odds."""
+    def _together(self, rules: list[Rule], now: Floats) -> dict[_Number, _Change]:
+        """The changes by several rules from just two layouts; or none, if some cell depends on two of the rules.
+
+        In the second layout each rule takes a step of its own length, which tells whose each change is.
+        """
+        lengths, layouts = np.sqrt(np.arange(len(rules)) + np.pi), []  # no length is a simple mean of others
+        for times in (np.ones(len(rules)), lengths):
+            new = {rule: _stepped(rule, "probability", each) for rule, each in zip(rules, times.tolist(), strict=True)}
+            base = replace(self.base, overall=[new.get(rule, rule) for rule in self.base.overall])
+            layouts.append(self._layout(base, base.unfitted))
+        if any(len(each) != len(now) for each in layouts):
+            return {}
+        differs = np.flatnonzero((np.array(layouts) != now).any(axis=0))
+        first, second = ((each[differs] - now[differs]) / _STEP for each in layouts)
+        misses = np.abs(second - lengths[:, None] * first)
+        if not np.all(misses.min(axis=0) < 1e-4 * (1 + np.abs(first))):
+            return {}
+        owned = zip(rules, misses.argmin(axis=0) == np.arange(len(rules))[:, None], strict=True)
+        return {(r, "probability"): (differs[own], first[own] / _scale(r, "probability")) for r, own in owned}
+
+    def _weights(self) -> dict[Constraint, dict[int, float]]:
+        """For each rule, where the centres of its presentations are, and their derivatives by its log odds."""
         found = defaultdict[Constraint, dict[int, float]](dict)
         for name, made in self.estimate.structure.presentations.items():
-            for state, (_, conclusion, lift, each) in made.lookalikes.items():
+            for state, (_, source, slope) in enumerate(made.weights):
                 cell = self.estimate.parameters.fitted[name].arrays[1][made.owners[state], state]
-                sign = 1 if conclusion == each.conclusion else -1
-                found[each][len(self.constraints) + cell] = -2 * sign * lift / (1 + lift**2) * (cell > ONE)
+                if source and cell > ONE:
+                    sign = 1 if source.conclusion == source.constraint.conclusion else -1
+                    found[source.constraint][len(self.constraints) + cell] = sign * slope
         return found
 
     def _numbers(self) -> Iterator[_Number]:
@@ -167,12 +188,27 @@ class FitSlopes:
         return replace(base, overall=swapped(base.overall), odds=swapped(base.odds), **changes), nodes  # type: ignore[arg-type]
 
     def _layout(self, base: RuleBase, nodes: Mapping[str, Any]) -> Floats:
-        """The targets of all constraints, and then the centres of all fitted cells."""
+        """The targets of all constraints, and then the centres of all fitted cells.
+
+        A standard deviation that grows by ds moves the optimum as a centre that grows by 2 x ds does, so it is added.
+        """
         context, leeway = Context(base, nodes), self.estimate.leeway
         constraints = all_constraints(scaled(overall_constraints(context), context)[0], context)
         structure = Structure(constraints, context, leeway)
         targets = [logit(each.probability) for each in (*constraints, *bounds(structure.clauses, context))]
-        return np.append(targets, Parameters(structure).softmax(1).centres)
+        centres, _, cells, parameters, scales = Parameters(structure).softmax(leeway.widening)
+        distances = np.bincount(cells, scales * self.estimate.x.take(parameters, mode="clip"), len(centres))
+        return np.append(targets, centres + 2 * distances)
+
+
+def _scale(rule: Rule | OddsRule, field: str) -> float:
+    """The derivative of a number by its log odds, or of a ratio by its logarithm."""
+    value: float = getattr(rule, field)
+    return value * (1 - value) if isinstance(rule, Rule) else value
+
+
+def _stepped(rule: Any, field: str, times: float = 1) -> Any:
+    return rule._replace(**{field: getattr(rule, field) + times * _STEP * _scale(rule, field)})
 
 
 def _adjoint(part: Part, by_x: Floats) -> tuple[Floats, Floats]:

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from expert.compiler.diagnostic import messages
 from expert.compiler.diagnostic.constraints import (
@@ -57,7 +58,8 @@ def fit(base: RuleBase, nodes: Mapping[str, Node], notes: list[Note]) -> list[No
     base.unfitted = nodes
     places = [rule.location for rule in base.averages] or [rules[0].location for rules in base.causal.values()]
     try:
-        return _fit(Context(base, nodes), notes)
+        with threadpool_limits(1):  # the threads of NumPy and SciPy would only wait for one another
+            return _fit(Context(base, nodes), notes)
     except RuleError as error:
         notes += error.problems
     except TooTangled as error:
@@ -98,10 +100,13 @@ def estimated(overall: Sequence[Constraint], context: Context) -> Estimate:
 
 
 def _solved(constraints: Sequence[Constraint], context: Context, leeway: Leeway) -> Estimate:
-    """Denying a rare finding says little. If a rule with a NOT stalls far above a written prior, start again."""
+    """Denying a rare finding says little. If a short rule with a NOT stalls far above a written prior, start again.
+
+    A long one is a path of a flowchart. It is slow to reach its number too, but its denials are the usual answers.
+    """
     estimate = Estimate(constraints, context, leeway)
     written = {each.conclusion.variable for each in constraints if each.role == "prior" and not each.rule.assumed}
-    stalled = {each for each in estimate.too_low(STALLED) if each.conclusion.variable in written}
+    stalled = {c for c in estimate.too_low(STALLED) if c.conclusion.variable in written and len(c.variables) <= 4}
     if (wider := estimate.with_denials(stalled)) != leeway:
         estimate = Estimate(constraints, context, wider)
     return estimate.finished()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from expert.compiler.diagnostic.constants import BACKGROUND, LEAK, SUPPORT, TAPER
+from expert.compiler.diagnostic.constants import BACKGROUND, BROAD, LEAK, NARROW, SUPPORT, TAPER
 from expert.compiler.diagnostic.constraints import Constraint, Context, logit
 from expert.compiler.rows import row_of
 from expert.network.arrays import Bools, Floats
@@ -23,6 +23,11 @@ class Clause(NamedTuple):
     conclusion: Term
     lift: float
     constraint: Constraint
+
+    @property
+    def support(self) -> float:
+        """From −1 to 1. What a rule implies fades as its number nears the prior, so that nothing jumps there."""
+        return min(max(self.lift / BROAD, -1.0), 1.0)
 
 
 def clauses_of(constraints: Sequence[Constraint], context: Context) -> list[Clause]:
@@ -68,20 +73,17 @@ def bounds(clauses: Sequence[Clause], context: Context) -> list[Constraint]:
     }
     stated |= {(term, each.conclusion) for each in clauses for term in each.terms if each.lift <= 0}
     stated |= {(complement(term, context.sizes), each.conclusion) for each in clauses for term in each.terms}
-    found = {}
-    for clause in clauses:
-        for term in clause.terms:
-            if (term, clause.conclusion) not in stated:
-                prior = (
-                    context.rate(clause.conclusion)
-                    if context.variables[clause.conclusion.variable].kind == "hypothesis"
-                    else None
-                )
-                odds = (1 + SUPPORT) * (prior / (1 - prior) if prior and prior < 1 else 1)
-                found[term, clause.conclusion] = Constraint(
-                    clause.constraint.rule, "bound", term, clause.conclusion, odds / (1 + odds), relative=prior is None
-                )
-    return list(found.values())
+    sources = defaultdict(list)
+    for clause, term in ((c, t) for c in clauses for t in c.terms if (t, c.conclusion) not in stated):
+        sources[term, clause.conclusion].append(clause)
+    found = []
+    for (term, conclusion), own in sources.items():
+        prior = context.rate(conclusion) if context.variables[conclusion.variable].kind == "hypothesis" else None
+        odds = (1 + SUPPORT) * (prior / (1 - prior) if prior and prior < 1 else 1)
+        odds *= min(1, max(each.lift for each in own) / NARROW)  # it fades as its rules' numbers near the prior
+        rule = own[-1].constraint.rule
+        found.append(Constraint(rule, "bound", term, conclusion, odds / (1 + odds), relative=prior is None))
+    return found
 
 
 def inherited(clauses: Sequence[Clause], context: Context) -> list[Clause]:

@@ -12,7 +12,8 @@ import numpy as np
 
 from expert.compiler.diagnostic.constants import BROAD, LEAK, NARROW, VAGUE
 from expert.compiler.diagnostic.links import Link, combined
-from expert.compiler.diagnostic.structure import ANY, Family, Presentations, Structure
+from expert.compiler.diagnostic.presentations import ANY, Presentations
+from expert.compiler.diagnostic.structure import Family, Structure
 from expert.network.arrays import Bools, Floats, Ints
 from expert.network.conditions import truth_table
 from expert.network.distributions import Distribution, NoisyMax, Table
@@ -191,7 +192,7 @@ class Parameters:
     def _presentations(self, made: Presentations) -> Cells:
         """First a look-alike that any hypothesis may have, or none; then, if none, one of the hypothesis's own."""
         size, owners = self.structure.sizes[made.conclusion], np.array(made.owners)
-        weights = np.array(made.weights)
+        weights = np.array([each.value for each in made.weights])
         weights[list(made.excluded)] = 0
         first, second = np.full((size, size + 1), ZERO), np.full((size + 1, len(owners)), ZERO)
         for owner in range(size):

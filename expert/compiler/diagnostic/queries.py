@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from expert.compiler.diagnostic.parameters import ONE, ZERO, Cells, Parameters
-from expert.compiler.diagnostic.structure import Presentations
+from expert.compiler.diagnostic.presentations import Presentations
 from expert.compiler.nodes import reachable
 from expert.errors import ExpertError
 from expert.inference.contraction.ordering import buckets, greedy_order

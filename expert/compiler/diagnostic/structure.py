@@ -1,15 +1,14 @@
 """The arrows of the fitted network, with the links and the zeros that each variable's table will have."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from expert.compiler.diagnostic.constants import BROAD, LOOKALIKE, NARROW, PRESENTATION, SIGN, SILENT, TYPICAL
+from expert.compiler.diagnostic.constants import BROAD, NARROW, SIGN, SILENT, TYPICAL
 from expert.compiler.diagnostic.constraints import Constraint, Context, by_variable
 from expert.compiler.diagnostic.links import (
     Clause,
@@ -22,6 +21,7 @@ from expert.compiler.diagnostic.links import (
     toward,
     unusual_states,
 )
+from expert.compiler.diagnostic.presentations import Presentations, presentations
 from expert.compiler.nodes import reachable
 from expert.compiler.rows import row_of
 from expert.network.arrays import Bools, Floats
@@ -32,7 +32,6 @@ from expert.network.network import Node
 from expert.network.variables import SOMETHING_ELSE, Variable
 
 _FEW_ROWS = 256  # a finding with more is a noisy-MAX, and a hypothesis has its factors below it
-ANY = -1  # the owner of a presentation that may occur under every hypothesis of a group
 
 
 class Tilt(NamedTuple):
@@ -55,32 +54,6 @@ class Family:
     tilts: list[Tilt] = field(default_factory=list)
     forbidden: list[Condition] = field(default_factory=list)
     demand: float = 0.0  # how many of its causes the rules say are present, given the finding alone
-
-
-@dataclass
-class Presentations:
-    """A hidden variable below a conclusion, whose states are the ways in which that can present.
-
-    Each state of the conclusion has a plain presentation. Each AND rule adds one for its conclusion, and a look-alike.
-    """
-
-    name: str
-    conclusion: str
-    owners: list[int]  # for each presentation, the state of the conclusion that has it, or ANY
-    weights: list[float]
-    terms: list[tuple[Term, ...]]
-    lookalikes: dict[int, Clause]  # the rule whose number sets the weight of each
-    excluded: set[int] = field(default_factory=set)  # by certainties
-
-    @cached_property
-    def plain(self) -> list[int]:
-        """The presentations with no terms, which come first: one for each owner, with that of ANY last."""
-        return list(range(len({*self.owners})))
-
-    def where(self, term: Term, *, surely: bool) -> Term:
-        """The presentations in which a term about the conclusion is surely true, or may be."""
-        owners = term.states if surely else term.states | {ANY}
-        return Term(self.name, frozenset(i for i, owner in enumerate(self.owners) if owner in owners))
 
 
 class Leeway(NamedTuple):
@@ -218,7 +191,7 @@ class Structure:
 
     def _add_links(self, clauses: Sequence[Clause], implied: Sequence[Clause]) -> None:
         """A conclusion becomes a parent of each finding in its condition: itself, or through its presentations."""
-        signs = Counter(conclusion for conclusion, _ in {(c.conclusion, c.terms) for c in clauses if _is_single(c)})
+        signs = _sign_counts(clauses)
         tests, concluded = by_tested([*clauses, *implied]), {clause.conclusion.variable for clause in clauses}
         for name in sorted(tests, key=lambda name: (name not in concluded, name)):
             family = self.families[name]
@@ -230,7 +203,7 @@ class Structure:
             self._add_presentations(name, [c for c in clauses if c.conclusion.variable == name], signs)
 
     def _plain_links(
-        self, family: Family, tests: Sequence[tuple[Term, Clause]], signs: Counter[Term], *, is_step: bool
+        self, family: Family, tests: Sequence[tuple[Term, Clause]], signs: Mapping[Term, float], *, is_step: bool
     ) -> Iterator[Link]:
         """What each conclusion usually shows of one finding."""
         stated = [link.when for link in family.links]
@@ -274,28 +247,15 @@ class Structure:
                     row = toward(np.flatnonzero(each.unusual), 1 - SILENT ** (2 / len(findings)), each.leak)
                     each.links.append(Link(unknown, row, 0.0))
 
-    def _add_presentations(self, conclusion: str, clauses: Sequence[Clause], signs: Counter[Term]) -> None:
-        size, name = self.sizes[conclusion], f"{conclusion}_presentation"
+    def _add_presentations(self, conclusion: str, clauses: Sequence[Clause], signs: Mapping[Term, float]) -> None:
+        name = f"{conclusion}_presentation"
         while name in self.sizes:
             name += "_"
-        found: dict[tuple[int, tuple[Term, ...]], float] = {(state, ()): 1.0 for state in range(size)}
-        found |= {(ANY, ()): LOOKALIKE**2} if size > 2 else {}
-        sources = {}
-        for clause in clauses:
-            terms = tuple(term for term in clause.terms if conclusion in self.families[term.variable].parents)
-            if len(terms) < 2:
-                continue
-            for state in sorted(clause.conclusion.states) if clause.lift > 0 else ():
-                found[state, terms] = PRESENTATION / (1 + signs[clause.conclusion]) ** 2
-            if not clause.constraint.certain:
-                key = (ANY if size > 2 else 1 - min(clause.conclusion.states), terms)
-                if (weight := LOOKALIKE / (1 + max(clause.lift, 0) ** 2)) < found.get(key, 1):
-                    found[key], sources[key] = weight, clause
-        lookalikes = {i: sources[key] for i, key in enumerate(found) if key in sources and found[key] < LOOKALIKE}
-        owners, shown = [owner for owner, _ in found], [terms for _, terms in found]
-        made = Presentations(name, conclusion, owners, list(found.values()), shown, lookalikes)
+        below = {t for each in clauses for t in each.terms if conclusion in self.families[t.variable].parents}
+        shown = [each._replace(terms=tuple(term for term in each.terms if term in below)) for each in clauses]
+        made = presentations(name, shown, signs, self.context)
         self.presentations[name], self._parents[name] = made, (conclusion,)
-        self.sizes.maps[-1][name] = len(found)
+        self.sizes.maps[-1][name] = len(made.owners)
         self._has_children.add(name)
         self._hang_findings_on(made)
 
@@ -314,11 +274,10 @@ class Structure:
                 if isinstance(when, Term) and when.variable == name and not link.is_stated:
                     when = Term(name, when.states - special)
                 family.links[i] = link._replace(when=when)
-            for (term, _), states in typical.items():
+            for (term, terms), states in typical.items():
+                miss = 1 - TYPICAL ** (2 / len(terms))  # so a long presentation is complete as often as a short one
                 # A usual state is the rule anyway, so a presentation that names one must be surer still of it.
-                row = toward(
-                    term.states, 1 - (1 - TYPICAL) ** (1 if family.unusual[min(term.states)] else 2), family.leak
-                )
+                row = toward(term.states, 1 - (miss if family.unusual[min(term.states)] else miss**2), family.leak)
                 family.links.append(Link(Term(name, frozenset(states)), row, NARROW))
 
     def _presented(self, condition: Condition, family: Family, *, surely: bool) -> Condition:
@@ -334,13 +293,16 @@ class Structure:
     def _add_denials(self, clauses: Sequence[Clause]) -> None:
         """If `a AND NOT b` rests on its denial, b is typical of the other presentations that show a.
 
-        If the rule has only denials, b is typical wherever the conclusion is false.
+        If the rule has only denials, the finding that rules deny most is typical wherever the conclusion is false.
         """
-        common = {t.variable for each in clauses if len(self._denied(each)) == len(each.terms) for t in each.terms}
+        common = set()
+        for names in ([t.variable for t in each.terms] for each in clauses if self._denied(each) == [*each.terms]):
+            votes = {name: sum(1 if t in self._denied(c) else -1 for t, c in self.tests[name]) for name in names}
+            common |= {name for name in names if votes[name] == max(votes.values())}
         places: dict[tuple[str, frozenset[Term]], list[Term]] = defaultdict(list)
         for clause in clauses:
             denied = self._denied(clause)
-            signs = frozenset(term for term in clause.terms if term not in denied)
+            signs = frozenset(term for term in clause.terms if term not in denied or term.variable in common)
             for term in denied:
                 places[term.variable, frozenset() if term.variable in common else signs].append(clause.conclusion)
         for (name, signs), conclusions in places.items():
@@ -464,26 +426,36 @@ class Structure:
         return Term(made.conclusion, frozenset(range(self.sizes[made.conclusion])) - others)
 
 
-def _usual(family: Family, conclusion: Term, tests: Sequence[tuple[Term, Clause]], signs: int) -> Iterator[Link]:
+def _usual(family: Family, conclusion: Term, tests: Sequence[tuple[Term, Clause]], signs: float) -> Iterator[Link]:
     """What a conclusion with this many signs usually shows of one finding.
 
     A NOT in a long AND only marks a path, as in a flowchart, so it is left to the rule's presentation.
     """
     strengths: dict[frozenset[int], float] = {}
+    supports = [clause.support for _, clause in tests]
     for term, clause in tests:
         strength = (1 + TYPICAL) / 2 if family.variable.hidden else SIGN  # a hidden step is nearly a definition
         if _is_single(clause) and signs:
-            strength = max(strength, 1 - SILENT ** (1 / signs))
+            strength = max(strength, 1 - SILENT ** (1 / max(signs, 1)))
         if clause.lift > 0 and (len(clause.terms) <= 2 or family.unusual[list(term.states)].any()):
-            strengths[term.states] = max(strengths.get(term.states, 0), strength)
+            strengths[term.states] = max(strengths.get(term.states, 0), strength * clause.support)
     if family.variable.scale:  # a further threshold must not make the extreme the usual value
         strengths = {states: value for states, value in strengths.items() if not any(states < s for s in strengths)}
     if strengths:
         row = np.mean([toward(*each, family.leak) for each in strengths.items()], axis=0)
-        yield Link(conclusion, row, BROAD if family.variable.hidden else NARROW)
+        yield Link(conclusion, row, BROAD if family.variable.hidden else BROAD + (NARROW - BROAD) * max(supports))
     elif against := {term.states for term, clause in tests if clause.lift <= 0}:
-        rows = [toward({*range(len(family.leak))} - states, SIGN, family.leak) for states in against]
+        rows = [toward({*range(len(family.leak))} - states, -SIGN * min(supports), family.leak) for states in against]
         yield Link(conclusion, np.mean(rows, axis=0), BROAD)
+
+
+def _sign_counts(clauses: Sequence[Clause]) -> Mapping[Term, float]:
+    """How many single signs each conclusion has. A weak one counts in part."""
+    singles = sorted(filter(_is_single, clauses), key=lambda clause: clause.support)
+    counts = defaultdict[Term, float](float)
+    for (conclusion, _), support in {(each.conclusion, each.terms): each.support for each in singles}.items():
+        counts[conclusion] += support
+    return counts
 
 
 def _is_single(clause: Clause) -> bool:

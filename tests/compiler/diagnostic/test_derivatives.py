@@ -47,6 +47,23 @@ BASES = {
         IF NOT e AND NOT g THEN b <0.8>
         IF NOT e AND f THEN c <0.6>
         IF f AND NOT g THEN a <0.5>""",
+    "weak rules": """HYPOTHESES a <0.2>, b <0.25>, c <0.15>, d <0.1>
+        IF e THEN a <0.4>
+        IF f THEN b <0.45>
+        IF g THEN c <0.3>
+        IF h THEN d <0.25>
+        IF f AND h THEN a <0.35>
+        IF e AND g THEN b <0.3>
+        IF e AND f THEN c <0.2>""",
+    "weak rules of several faults that share signs": """HYPOTHESIS a <0.2>
+        HYPOTHESIS b <0.25>
+        HYPOTHESIS c <0.15>
+        IF e THEN a <0.35>
+        IF e THEN b <0.4>
+        IF e THEN c <0.25>
+        IF f THEN a <0.3>
+        IF g THEN b <0.45>
+        IF f THEN c <0.3>""",
     "a clash": """HYPOTHESIS a <0.12>
         EVIDENCE e <0.3>
         IF e THEN a <0.4>

@@ -1,3 +1,4 @@
+import itertools
 import random
 
 import numpy as np
@@ -114,3 +115,12 @@ def test_silence_does_not_favour_an_unknown_fault():
     model = expert.parse("\n".join(f"IF {sign} THEN h{i % 4} <0.8>" for i, sign in enumerate(signs)))
     silent = model.probability("(something else)", ", ".join(f"NOT {sign}" for sign in signs))
     assert silent < 1.2 * model.probability("(something else)")
+
+
+@pytest.mark.parametrize("condition", ["a", "a AND b", "c AND NOT a"])
+def test_little_changes_when_a_number_crosses_the_prior(condition):
+    text = "HYPOTHESES h <0.3>, g <0.3>, f <0.4>\nIF b THEN h <0.7>\nIF c THEN g <0.8>\nIF {} THEN h <{}>"
+    below, above = (expert.parse(text.format(condition, p)) for p in (0.299, 0.301))
+    for answers in itertools.product(*((name, f"NOT {name}") for name in "abc")):
+        given = ", ".join(answers)
+        assert above.probability("h", given) == pytest.approx(below.probability("h", given), abs=0.05), given

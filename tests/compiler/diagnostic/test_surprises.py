@@ -17,7 +17,7 @@ def check(run, tmp_path):
     [
         ("HYPOTHESIS cold <0.5>\nIF cough THEN cold <0.3>", "cough lowers cold from 0.5 to 0.3"),
         ("HYPOTHESIS h <0.1>\nIF a THEN h <0.05>\nIF a AND b THEN h <0.8>", "a points away from h"),
-        ("HYPOTHESIS h <0.4>\nIF e THEN h <0.45>", "make e common without a reason"),
+        ("HYPOTHESIS h <0.05>\nIF h THEN e <0.9>\nIF e THEN h <0.08>", "make e common without a reason"),
         ("HYPOTHESIS h <0.1>\nIF a THEN h <0.4>\nIF a AND b THEN h <0.8>", "`b` is used only inside ANDs"),
     ],
 )
