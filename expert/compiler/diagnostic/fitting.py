@@ -58,8 +58,7 @@ def fit(base: RuleBase, nodes: Mapping[str, Node], notes: list[Note]) -> list[No
     base.unfitted = nodes
     places = [rule.location for rule in base.averages] or [rules[0].location for rules in base.causal.values()]
     try:
-        with threadpool_limits(1):  # the threads of NumPy and SciPy would only wait for one another
-            return _fit(Context(base, nodes), notes)
+        return _fit(Context(base, nodes), notes)
     except RuleError as error:
         notes += error.problems
     except TooTangled as error:
@@ -75,6 +74,11 @@ def all_constraints(overall: Sequence[Constraint], context: Context) -> list[Con
 
 
 def estimated(overall: Sequence[Constraint], context: Context) -> Estimate:
+    with threadpool_limits(1):  # the threads of NumPy and SciPy would only wait for one another
+        return _with_leeway(overall, context)
+
+
+def _with_leeway(overall: Sequence[Constraint], context: Context) -> Estimate:
     """What was only assumed gives way to a written number: see Leeway."""
     constraints = all_constraints(overall, context)
     leeway = Leeway(steps=_tested((each for each in overall if each.odds), ["hypothesis"], context))
