@@ -36,7 +36,7 @@ class Presentations:
     @cached_property
     def plain(self) -> list[int]:
         """The presentations with no terms, which come first: one for each owner, with that of ANY last."""
-        return list(range(len({*self.owners})))
+        return list(range(len(self._owned)))
 
     def where(self, term: Term, *, surely: bool) -> Term:
         """The presentations in which a term about the conclusion is surely true, or may be."""
@@ -45,7 +45,10 @@ class Presentations:
 
     @cached_property
     def _owned(self) -> dict[int, list[int]]:
-        return {owner: [i for i, each in enumerate(self.owners) if each == owner] for owner in {*self.owners}}
+        owned = defaultdict(list)
+        for state, owner in enumerate(self.owners):
+            owned[owner].append(state)
+        return owned
 
 
 def presentations(name: str, clauses: Sequence[Clause], signs: Mapping[Term, float], context: Context) -> Presentations:
@@ -85,9 +88,10 @@ def _remainders(clauses: Sequence[Clause], context: Context) -> Iterator[Clause]
     """
     left = defaultdict[tuple[Term, ...], dict[str, frozenset[int]]](dict)
     for terms in {each.terms for each in clauses if len(each.terms) > 1}:
-        for name, states in ((term.variable, term.states) for term in terms):
+        for extra in terms:
+            name = extra.variable
             others = left[tuple(term for term in terms if term.variable != name)]
-            others[name] = others.get(name, frozenset(range(context.sizes[name]))) - states
+            others[name] = others.get(name, frozenset(range(context.sizes[name]))) - extra.states
     for clause in clauses:
         denials = [Term(name, states) for name, states in left[clause.terms].items() if states]
         if denials and clause.terms and not clause.constraint.certain:
